@@ -1,0 +1,1 @@
+"""Compiled trees, forests and linear models over arrays."""
