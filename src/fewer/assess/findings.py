@@ -1,0 +1,263 @@
+"""What a run found, as plain frozen data. `result.json` is these classes field for field.
+
+Every score is as people read it: an error such as RMSE is positive, and `higher_is_better` gives the direction.
+A *gain* is positive when the selection is better and a *loss* when it is worse, whatever that direction.
+A figure that was not measured is None, never NaN.
+"""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+FORMAT = 1
+
+Verdict = Literal["better", "same", "worse", "no signal"]
+SplitKind = Literal["shuffled", "group", "time", "given"]
+
+
+@dataclass(frozen=True)
+class Scores:
+    """Held-out means over the outer folds; all None unless every outer fold finished."""
+
+    baseline: float | None = None
+    all: float | None = None
+    selected: float | None = None
+
+
+@dataclass(frozen=True)
+class Interval:
+    """A mean paired gain over the outer folds, with its 95% interval."""
+
+    mean: float
+    low: float
+    high: float
+
+
+@dataclass(frozen=True)
+class OuterFold:
+    """One finished outer fold: the selection redone on its training rows, and the scores on its other rows."""
+
+    train_rows: int
+    test_rows: int
+    baseline: float | None
+    all: float | None
+    selected: float | None
+    features: list[str]
+    tuned: float | None = None
+
+
+@dataclass(frozen=True)
+class SplitTrial:
+    """All columns scored on shuffled folds and on a stricter split."""
+
+    kind: SplitKind
+    column: str
+    shuffled: float
+    strict: float
+
+
+@dataclass(frozen=True)
+class Split:
+    kind: SplitKind
+    column: str | None
+    folds: int
+    description: str
+    """One sentence: how the rows were split, and why."""
+    detected: bool = False
+    """True when the data, not an option, led to a stricter split."""
+    copies: int = 0
+    """Rows that repeat an earlier row and were kept in its fold."""
+    trials: list[SplitTrial] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Substitute:
+    name: str
+    association: float
+    """From 0 to 1."""
+
+
+@dataclass(frozen=True)
+class Column:
+    """A candidate (a source column, a nested object or a level), or a column that was set aside."""
+
+    name: str
+    kind: str
+    kept: bool
+    reason: str
+    candidate: bool = True
+    fold_share: float | None = None
+    """The share of outer folds whose selection held it."""
+    importance: float | None = None
+    """Its share of the importance before selection; the shares sum to one."""
+    importance_after: float | None = None
+    """The same among the chosen columns."""
+    loss_without: float | None = None
+    """What the chosen set loses when refitted without it. Measured on the rows that chose, so optimistic."""
+    substitutes: list[Substitute] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Association:
+    """Pairwise association, from 0 to 1, among the strongest chosen columns."""
+
+    names: list[str]
+    matrix: list[list[float]]
+
+
+@dataclass(frozen=True)
+class Seconds:
+    median: float
+    low: float
+    high: float
+
+
+@dataclass(frozen=True)
+class Model:
+    """One row of the before-and-after table."""
+
+    name: Literal["baseline", "all", "selected", "tuned"]
+    n_features: int
+    score: float | None
+    """Held-out."""
+    score_std: float | None
+    fit_seconds: Seconds | None = None
+    predict_seconds: Seconds | None = None
+    parameters: dict[str, Any] = field(default_factory=dict)
+    """What tuning chose."""
+
+
+@dataclass(frozen=True)
+class FrontPoint:
+    """The best subset of one size, by the search's own (optimistic) score."""
+
+    n_features: int
+    score: float
+    std: float | None
+
+
+@dataclass(frozen=True)
+class Step:
+    """The best (optimistic) score after so many evaluations."""
+
+    evaluations: int
+    score: float
+    n_features: int
+    stage: str
+
+
+@dataclass(frozen=True)
+class Search:
+    """The search on all rows, which chose the features. Its scores are optimistic."""
+
+    description: str
+    evaluations: int
+    seconds: float
+    score: float | None
+    size_rule: str
+    """One sentence: which rule chose the size, and what that cost."""
+    front: list[FrontPoint]
+    progress: list[Step]
+
+
+@dataclass(frozen=True)
+class Provenance:
+    source: str | None
+    """The file as it was named; None for a frame."""
+    data_hash: str
+    seed: int
+    options: dict[str, Any]
+    """The keyword arguments that differed from their defaults; an object appears as its repr."""
+    versions: dict[str, str]
+    seconds: float
+    command: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Findings:
+    """The result of `select`."""
+
+    format: int = FORMAT
+    target: str
+    task: Literal["classification", "regression"]
+    classes: dict[str, int]
+    """Rows per class; empty for regression."""
+    positive_class: str | None
+    metric: str
+    higher_is_better: bool
+    model: str
+    model_code: str
+    """The model as a Python expression."""
+    engine: str
+    rows: int
+    features: list[str]
+    """The chosen columns, strongest first."""
+    scores: Scores
+    verdict: Verdict | None
+    """None unless every outer fold finished."""
+    summary: str
+    """The verdict as one sentence."""
+    gain: Interval | None
+    """The selection against all columns."""
+    gain_over_baseline: Interval | None
+    cut_short: Literal["max_time", "interrupted", "callback"] | None
+    warnings: list[str]
+    """The first `len(leaks)` of them describe the leaks."""
+    leaks: list[list[str]]
+    """Each a column, or a combination, that gives the target away."""
+    questions: list[str]
+    """What only the user can know."""
+    notices: list[str]
+    """Every reading decision and repair."""
+    split: Split
+    folds: list[OuterFold]
+    columns: list[Column]
+    stability: float | None
+    """Agreement among the outer folds' selections: 1 is identical, 0 is chance."""
+    association: Association
+    models: list[Model]
+    timing_note: str
+    """How the times in `models` were taken."""
+    search: Search
+    reading: dict[str, Any]
+    """What `apply` needs to read the next file the same way."""
+    provenance: Provenance
+
+
+@dataclass(frozen=True)
+class Contender:
+    """One search in a comparison. `score` is held-out; `features` and `search` are of the run on all rows."""
+
+    name: str
+    score: float | None
+    score_std: float | None
+    gain: Interval | None
+    verdict: Verdict | None
+    features: list[str]
+    stability: float | None
+    search: Search
+
+
+@dataclass(frozen=True, kw_only=True)
+class ComparisonFindings:
+    """The result of `compare`."""
+
+    format: int = FORMAT
+    target: str
+    task: Literal["classification", "regression"]
+    positive_class: str | None
+    metric: str
+    higher_is_better: bool
+    model: str
+    engine: str
+    rows: int
+    n_candidates: int
+    scores: Scores
+    """`selected` is the best contender's."""
+    summary: str
+    max_evaluations: int | None
+    searches: list[Contender]
+    cut_short: Literal["max_time", "interrupted", "callback"] | None
+    warnings: list[str]
+    notices: list[str]
+    split: Split
+    provenance: Provenance
