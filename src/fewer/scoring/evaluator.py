@@ -1,0 +1,263 @@
+"""All that a search sees. It asks about subsets; the cache, racing, budgets, workers and history happen here."""
+
+import math
+from collections.abc import Sequence
+from itertools import islice, tee
+from typing import Any
+
+import numpy as np
+
+from fewer.errors import InputError
+from fewer.scoring.answers import ImportanceKind, Importances, Scores, Stopped
+from fewer.scoring.budget import Budget, Progress
+from fewer.scoring.candidate import Candidate, best_of, pack
+from fewer.scoring.checkpoint import Checkpoint
+from fewer.scoring.elimination import Curve, curves
+from fewer.scoring.engines import stand_in
+from fewer.scoring.fitter import Fitter
+from fewer.scoring.history import MAX_ROWS, History
+from fewer.scoring.limits import Limits
+from fewer.scoring.problem import Fold
+from fewer.scoring.racing import MIN_FOLDS, race
+from fewer.scoring.units import Subset, ascending
+from fewer.scoring.walk import EverySubset, Walked, walk
+from fewer.scoring.work import Work, importances_of
+from fewer.scoring.workers import Workers
+
+__all__ = ["Budget", "Candidate", "Curve", "Evaluator", "Limits", "Progress", "Stopped", "Subset"]
+
+HOPELESS_SECONDS = 3 * 86_400
+LISTED_PER_BATCH = 2048
+
+
+class Evaluator:
+    """Scores are means over the folds, and higher is better. Any question may raise `Stopped`."""
+
+    def __init__(
+        self,
+        fitter: Fitter,
+        limits: Limits | None = None,
+        budget: Budget | None = None,
+        *,
+        racing: bool = False,
+        workers: Workers | None = None,
+        checkpoint: Checkpoint | None = None,
+        forest: Any = None,
+    ) -> None:
+        """`forest` is the estimator behind `proxy`; None is the problem's own."""
+        self.fitter, self.problem = fitter, fitter.problem
+        self.n_units, self.n_folds = len(self.problem.units), len(self.problem.folds)
+        self.limits = limits or Limits(1, self.n_units)
+        self.required, self.costs = self.limits.required, self.limits.costs
+        self.min_size, self.max_size = self.limits.min_size, self.limits.max_size
+        self.budget = budget or Budget()
+        self.history = History(self.problem.units.of_column)
+        self.notes: list[str] = []
+        """Sentences for the user."""
+        self.ranking: np.ndarray | None = None
+        """For every unit, how long it lasted in the latest elimination on all rows."""
+        self.is_adaptive = False
+        """Whether any candidate was proposed in the light of these folds' scores."""
+        self._racing = racing and self.n_folds >= MIN_FOLDS
+        self._work = Work(fitter, workers or Workers(), checkpoint, self.budget)
+        self._forest, self._proxy = forest, None
+        self._means: dict[bytes, float] = {}
+        self._raced: set[bytes] = set()
+        self._on_progress = self._report
+        self.begin("search")
+
+    def score(self, subsets: Sequence[Subset], near: Subset | None = None, bar: float | None = None) -> np.ndarray:
+        """One step of a search: each subset's score, or -inf if it failed, was raced, or is empty.
+
+        `near` is a subset that these differ little from. `bar` allows racing: scores below it do not matter to the
+        caller, and `math.inf` says that only the batch's winner does. Subsets outside the size limits may be scored,
+        but cannot be the answer. Repeats come from the cache and cost no budget.
+        """
+        if self._idle_steps == self.budget.patience:
+            raise Stopped("patience")
+        self.is_adaptive = True
+        bar = bar if self._racing else None
+        keys = [pack(subset, self.n_units) for subset in subsets]
+        settled = self._raced if bar is not None else ()
+        new = {
+            key: subset
+            for key, subset in zip(keys, subsets, strict=True)
+            if subset and key not in self._means and key not in settled
+        }
+        self._score_new(new, near, bar)
+        means = np.array([self._means.get(key, -np.inf) for key in keys])
+        top = means.max(initial=-np.inf)
+        self._idle_steps = 0 if top > self._stage_best else self._idle_steps + 1
+        self._stage_best = max(top, self._stage_best)
+        return means
+
+    def every_cost(self, pool: Subset) -> tuple[int, float]:
+        """How many subsets `score_every` would score, and an estimate of its seconds on one thread."""
+        every = EverySubset(self.fitter, pool, self.limits)
+        return every.count, min(every.listing_seconds, every.walking_seconds)
+
+    def score_every(self, pool: Subset) -> None:
+        """Score every subset of the pool that the limits allow. Refuses if no budget bounds a hopeless count."""
+        every = EverySubset(self.fitter, pool, self.limits, self._work.n_machines)
+        fits_budget = every.count <= self.evaluations_left
+        walks = fits_budget and every.walking_seconds < every.listing_seconds
+        seconds = (every.walking_seconds if walks else every.listing_seconds) / self._work.workers.count
+        if seconds > HOPELESS_SECONDS and fits_budget and self.budget.max_time is None:
+            count = f"{every.count:,}" if every.count < 10**30 else f"about 10^{int(math.log10(every.count))}"
+            raise InputError(
+                f"An exhaustive search of {len(pool):,} columns has {count} subsets, too many to finish; "
+                "lower max_features, or use search='auto', 'genetic' or 'hill-climbing'."
+            )
+        self._expected = self.history.count, min(every.count, self.evaluations_left)
+        if walks:
+            self._walk(every)
+            return
+        subsets = every.listed()
+        while batch := {pack(subset, self.n_units): subset for subset in islice(subsets, LISTED_PER_BATCH)}:
+            self._score_new({key: batch[key] for key in batch if key not in self._means}, None, None, remember=False)
+
+    def eliminate(self, pool: Subset, sizes: Sequence[int], kind: ImportanceKind = "permutation") -> Curve:
+        """Eliminate from the pool down `sizes`, within each fold and on all rows.
+
+        Each size becomes a candidate: the subset that is left on all rows, with the scores of the folds' own
+        eliminations, which never saw their test rows. If the budget cannot pay for every size, they are thinned.
+        """
+        floor = max(1, len(self.required))
+        sizes = sorted({len(pool), *(size for size in sizes if floor <= size < len(pool))}, reverse=True)
+        if not self.evaluations_left:
+            raise Stopped("max_evaluations")
+        if len(sizes) > self.evaluations_left:
+            sizes = [sizes[round(at)] for at in np.linspace(0, len(sizes) - 1, int(self.evaluations_left))]
+        self.ranking, recorded = np.zeros(self.n_units), 0
+        for curve, fraction in curves(self._work, pool, sizes, kind, self.required):
+            self.ranking[ascending(pool)] = curve.lifetimes
+            self.history.first_error = self.history.first_error or curve.error
+            if fresh := [curve.subset(step) for step in range(recorded, len(curve.sizes))]:
+                self.history.add(
+                    fresh, [pack(subset, self.n_units) for subset in fresh], curve.fold_scores[recorded:], self.stage
+                )
+            recorded = len(curve.sizes)
+            self.advance(fraction)
+        return curve
+
+    def importances(
+        self, subset: Subset, kind: ImportanceKind = "permutation", shadow_seed: int | None = None
+    ) -> Importances:
+        """The model's importances on all rows, in ascending order of unit; -inf for a unit that makes the model fail."""
+        self._on_progress()
+        (found,) = self._work.each(importances_of, [(subset, kind, shadow_seed)], Importances)
+        if found.error and np.isneginf(found.real).all():
+            raise InputError(f"The model could not be fitted. The first cause: {found.error}")
+        self.history.first_error = self.history.first_error or found.error
+        return found
+
+    def statistic(self, name: str, pool: Subset, **options: Any) -> np.ndarray:
+        """A filter statistic on all rows, in ascending order of unit."""
+        from fewer.scoring.statistics import statistic
+
+        self.budget.check_clock()
+        self._on_progress()
+        return statistic(name, self.problem, ascending(pool), **options)
+
+    def proxy(self) -> "Evaluator":
+        """An evaluator of a quick forest on the same folds and clock, whose candidates are never the answer.
+
+        It is this one if the model is a forest already.
+        """
+        if self._forest is None:
+            return self
+        if self._proxy is None:
+            fitter = stand_in(self.fitter, self._forest, self._work.workers.count)
+            self._proxy = Evaluator(
+                fitter,
+                self.limits,
+                self.budget,
+                racing=self._racing,
+                workers=self._work.workers,
+                checkpoint=self._work.checkpoint,
+            )
+            self._proxy._on_progress = self._report
+        self._proxy.begin(self.stage)
+        return self._proxy
+
+    def rescore(self, subsets: Sequence[Subset], folds: Sequence[Fold]) -> np.ndarray:
+        """[subset, fold] on other folds. This is outside the history and `max_evaluations`."""
+        work = Work(self.fitter.on_folds(folds), self._work.workers, self._work.checkpoint, self.budget)
+        return work.all_scores(subsets, range(len(folds)), None, self._on_progress).values
+
+    @property
+    def front(self) -> list[Candidate]:
+        """The best candidate of each allowed size, smallest first."""
+        return [
+            self.history.best_by_size[size] for size in sorted(self.history.best_by_size) if self.limits.allows(size)
+        ]
+
+    @property
+    def best(self) -> Candidate | None:
+        return best_of(self.front)
+
+    @property
+    def evaluations_left(self) -> float:
+        limit = self.budget.max_evaluations
+        return math.inf if limit is None else max(0, limit - self.history.count)
+
+    def begin(self, stage: str, share: tuple[float, float] = (0.0, 1.0)) -> None:
+        """Start a stage, which spans this part of the whole job."""
+        self.stage, self._share = stage, share
+        self._fraction: float | None = None
+        self._expected: tuple[int, float] | None = None
+        self._stage_best, self._idle_steps = -math.inf, 0
+
+    def advance(self, fraction: float) -> None:
+        """Say how much of the stage is done."""
+        self._fraction = min(1.0, fraction)
+        self._on_progress()
+
+    def note(self, sentence: str) -> None:
+        self.notes.append(sentence)
+
+    def _score_new(
+        self, new: dict[bytes, Subset], near: Subset | None, bar: float | None, remember: bool = True
+    ) -> None:
+        self.budget.check_clock()
+        keys = list(new)[: int(min(len(new), self.evaluations_left))]
+        subsets = [new[key] for key in keys]
+        if bar is None or not subsets:
+            parts = ((rows, scores, False) for rows, scores in self._work.scores(subsets, range(self.n_folds), near))
+        else:
+
+            def score(subsets: Sequence[Subset], folds: Sequence[int]) -> Scores:
+                return self._work.all_scores(subsets, folds, near, self._on_progress)
+
+            parts = race(score, subsets, self.n_folds, self.history.best_by_size, bar)
+        for rows, scores, raced in parts:
+            finished = [keys[row] for row in rows]
+            means = self.history.add([subsets[row] for row in rows], finished, scores.values, self.stage, raced)
+            self.history.first_error = self.history.first_error or next(iter(scores.errors.values()), "")
+            if raced:
+                self._raced.update(finished)
+            elif remember:
+                self._means.update(zip(finished, means.tolist(), strict=True))
+            self._on_progress()
+        if len(keys) < len(new):
+            raise Stopped("max_evaluations")
+
+    def _walk(self, every: EverySubset) -> None:
+        keep_rows = self.history.count + every.count <= MAX_ROWS
+        blocks, asked = tee(every.blocks())
+        for walked in self._work.each(walk, ((block, keep_rows) for block in asked), Walked):
+            block = next(blocks)
+            self.history.extend(walked.rows(block, self.stage), walked.n_subsets, walked.n_failed)
+            for mask, scores in zip(walked.best_masks.tolist(), walked.best_scores, strict=True):
+                self.history.offer(Candidate(block.subset(mask), float(scores.mean()), scores, self.stage))
+            self._on_progress()
+
+    def _report(self) -> None:
+        if not self.budget.callbacks:
+            return
+        fraction, (first, last), best = self._fraction, self._share, self.best
+        if self._expected:
+            fraction = (self.history.count - self._expected[0]) / max(1, self._expected[1])
+        if fraction is not None:
+            fraction = first + fraction * (last - first)
+        self.budget.report(Progress(self.stage, self.history.count, best and best.score, best and best.size, fraction))

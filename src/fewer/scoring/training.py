@@ -1,0 +1,99 @@
+"""One fit of the user's estimator: the right rows, the subset's columns, and the encoding that the model needs."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+
+from fewer.scoring.fit_params import FitParams
+from fewer.scoring.intake import intake
+from fewer.scoring.narrowing import column_transformer, narrowed
+from fewer.scoring.problem import Fold, Problem
+from fewer.scoring.units import Subset
+from fewer.table.columns import Columns
+from fewer.table.encoder import Encoder
+
+MAX_CACHED_CELLS = 2**25
+
+
+@dataclass(frozen=True)
+class View:
+    """A subset's columns on one fold, as the model is given them."""
+
+    train: Any
+    test: Any
+    sources: np.ndarray
+    """For each column of `train`, the position in X that it comes from."""
+    encoder: Encoder | None = None
+
+
+@dataclass(frozen=True)
+class Fitted:
+    problem: Problem
+    model: Any
+    fold: Fold
+    view: View
+
+    def score(self, X: Any = None, rows: np.ndarray | None = None) -> float:
+        """On the fold's test rows, or on other data that stands for `rows`."""
+        problem, rows = self.problem, self.fold.test if rows is None else rows
+        options = FitParams(problem.score_params, problem.columns).of(rows, None)
+        if problem.test_weights is not None:
+            options["sample_weight"] = problem.test_weights[rows]
+        target = () if problem.y is None else (problem.y[rows],)
+        return float(problem.metric.scorer(self.model, self.view.test if X is None else X, *target, **options))
+
+
+class Trainer:
+    def __init__(self, problem: Problem) -> None:
+        self.problem = problem
+        self.encoder = intake(problem) if problem.encodes else None
+        self.params = FitParams(problem.fit_params, problem.columns).with_weights(problem.estimator, problem.weights)
+        self._lists_columns = column_transformer(problem.estimator) is not None
+        self._encoded: dict[int, tuple[Fold, View]] = {}
+
+    def fit(self, subset: Subset, fold: Fold) -> Fitted:
+        columns = self.problem.units.columns(subset)
+        view = self.view(columns, fold)
+        model = self.model(columns)
+        options = self.params.of(fold.train, columns, view.encoder)
+        target = () if self.problem.y is None else (self.problem.y[fold.train],)
+        model.fit(view.train, *target, **options)
+        return Fitted(self.problem, model, fold, view)
+
+    def model(self, columns: np.ndarray) -> Any:
+        """The unfitted estimator for these columns of X."""
+        if self._lists_columns:
+            return narrowed(self.problem.estimator, self.problem.columns, columns)
+        return clone(self.problem.estimator)
+
+    def view(self, columns: np.ndarray, fold: Fold) -> View:
+        table = self.problem.columns
+        if self.encoder is None:
+            return View(table.take(fold.train, columns), table.take(fold.test, columns), columns)
+        if not self._caches:
+            return self._encode(columns, fold)
+        if id(fold) not in self._encoded:
+            if len(self._encoded) > len(self.problem.folds):
+                return self._encode(columns, fold)
+            # The fold is stored too, which keeps its id from being reused.
+            self._encoded[id(fold)] = fold, self._encode(np.arange(table.n_columns), fold)
+        whole = self._encoded[id(fold)][1]
+        present = np.flatnonzero(np.isin(whole.sources, columns))
+        return View(
+            Columns(whole.train).take(None, present), Columns(whole.test).take(None, present), whole.sources[present]
+        )
+
+    @cached_property
+    def _caches(self) -> bool:
+        """Whether each fold is encoded once for all columns, and then only sliced."""
+        table = self.problem.columns
+        cells = table.n_rows * int(self.problem.features.widths.sum()) * len(self.problem.folds)
+        return cells <= MAX_CACHED_CELLS and not self.params.has_validation_set
+
+    def _encode(self, columns: np.ndarray, fold: Fold) -> View:
+        table, encoder = self.problem.columns, clone(self.encoder)
+        train = encoder.fit_transform(table.take(fold.train, columns))
+        return View(train, encoder.transform(table.take(fold.test, columns)), columns[encoder.sources_], encoder)

@@ -1,0 +1,108 @@
+"""Where tasks run: in this process, in joblib's workers, or on a Dask cluster. There is one level of parallelism."""
+
+import pickle
+import uuid
+import warnings
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack
+from typing import TYPE_CHECKING, Any, Self, TypeVar
+
+import joblib
+import numpy as np
+from joblib.parallel import get_active_backend
+from sklearn.utils.parallel import Parallel, delayed
+
+from fewer.scoring.fitter import Fitter
+from fewer.scoring.threads import with_threads
+
+if TYPE_CHECKING:
+    from fewer.scoring.cluster import Cluster
+
+T = TypeVar("T")
+
+FITTERS_KEPT_PER_WORKER = 3
+_received: dict[str, Fitter] = {}
+
+
+class Workers:
+    """`n_jobs` workers of joblib's active backend. Use it in a `with` block, which lets go of what they were sent."""
+
+    def __init__(self, n_jobs: int | None = 1) -> None:
+        backend, _ = get_active_backend()
+        self._cluster: Cluster | None = None
+        if type(backend).__name__ == "DaskDistributedBackend" and n_jobs != 1:
+            from fewer.scoring.cluster import Cluster
+
+            self._cluster = Cluster(backend.client)
+        self.count = self._cluster.n_threads if self._cluster else joblib.effective_n_jobs(n_jobs)
+        self.threads = 1 if self._cluster else min(self.count, joblib.cpu_count())
+        """For a native fitter in this process."""
+        self._parcels: dict[Fitter, tuple[str, np.ndarray]] = {}
+        self._parallel: Parallel | None = None
+        self._exits = ExitStack()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._exits.close()
+        if self._cluster:
+            self._cluster.close()
+
+    def slots(self, fitter: Fitter) -> int:
+        """How many of this fitter's tasks run at once."""
+        if self._cluster:
+            return max(2, self.count)
+        return 1 if fitter.engine == "native" else self.count
+
+    def run(
+        self, fitter: Fitter, function: Callable[..., T], tasks: Iterable[tuple], check: Callable[[], None]
+    ) -> Iterator[T]:
+        """`function(fitter, *task)` for each task, lazily and in order. `check` raises when the run must end."""
+        if self.slots(fitter) == 1:
+            for task in tasks:
+                check()
+                yield function(fitter, *task)
+        elif self._cluster:
+            yield from self._cluster.run(*self._parcel(fitter, threads=1), function, tasks, check)
+        else:
+            yield from self._run_in_joblib(fitter, function, tasks, check)
+
+    def _run_in_joblib(
+        self, fitter: Fitter, function: Callable[..., T], tasks: Iterable[tuple], check: Callable[[], None]
+    ) -> Iterator[T]:
+        if self._parallel is None:
+            self._parallel = self._exits.enter_context(Parallel(self.count, return_as="generator", batch_size=1))
+            self._exits.callback(lambda: [_received.pop(token, None) for token, _ in self._parcels.values()])
+        parcel = self._parcel(fitter, threads=max(1, joblib.cpu_count() // self.count))
+        answers = self._parallel(delayed(_run_task)(*parcel, function, task) for task in tasks)
+        self._exits.callback(_abandon, answers)
+        for answer in answers:
+            yield answer
+            check()
+
+    def _parcel(self, fitter: Fitter, threads: int) -> tuple[str, np.ndarray]:
+        """The fitter, pickled once. As an array it reaches joblib's processes through one shared file."""
+        if fitter not in self._parcels:
+            tamed = (
+                fitter
+                if fitter.engine == "native"
+                else fitter.with_estimator(with_threads(fitter.problem.estimator, threads))
+            )
+            pickled = pickle.dumps(joblib.wrap_non_picklable_objects(tamed, keep_wrapper=False))
+            self._parcels[fitter] = f"fewer-{uuid.uuid4().hex}", np.frombuffer(pickled, np.uint8)
+        return self._parcels[fitter]
+
+
+def _run_task(token: str, parcel: np.ndarray, function: Callable[..., T], task: tuple) -> T:
+    if (fitter := _received.get(token)) is None:
+        fitter = _received[token] = pickle.loads(parcel.data)
+        for oldest in list(_received)[:-FITTERS_KEPT_PER_WORKER]:
+            _received.pop(oldest, None)
+    return function(fitter, *task)
+
+
+def _abandon(answers: Any) -> None:
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # joblib warns of the tasks that it cancels
+        answers.close()

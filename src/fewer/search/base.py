@@ -1,0 +1,44 @@
+"""What every search is: a few parameters and one method that asks the evaluator."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+from sklearn.base import BaseEstimator
+
+from fewer.scoring.evaluator import Evaluator
+from fewer.scoring.units import Subset
+
+
+@dataclass(frozen=True, eq=False)
+class Handoff:
+    """What one stage of a chain leaves for the next."""
+
+    pool: Subset
+    """The units that may be used. It always includes the required ones."""
+    start: Subset | None = None
+    """The best subset so far, within the pool."""
+    prior: np.ndarray | None = None
+    """For every unit of the table, how promising it looked; higher is better."""
+    verdicts: Mapping[str, Subset] = field(default_factory=dict)
+    """Named sets of units for the user to see, such as Boruta's confirmed, tentative and rejected."""
+
+
+class Search(BaseEstimator, ABC):
+    """A strategy. Like an estimator, it only stores its parameters, so it can be cloned, compared and tuned."""
+
+    @abstractmethod
+    def run(self, evaluator: Evaluator, given: Handoff, rng: np.random.Generator) -> Handoff | None:
+        """Search within `given.pool`. An exhausted budget ends the method by an exception that it need not catch.
+
+        Return None to let the scored candidates speak: the best becomes the next stage's start. Return a handoff to
+        narrow the pool instead; from the last stage, that pool is the answer.
+        """
+
+    @property
+    def name(self) -> str:
+        """The stage's name in progress and in the history."""
+        return "".join(f"-{letter.lower()}" if letter.isupper() else letter for letter in type(self).__name__).lstrip(
+            "-"
+        )

@@ -1,0 +1,179 @@
+"""One way to reach the columns of any X: an array, a sparse matrix, or a pandas, polars or Arrow frame."""
+
+import math
+from collections.abc import Iterable
+from enum import IntEnum
+from functools import cached_property
+from numbers import Number
+from typing import Any
+
+import narwhals as nw
+import numpy as np
+import polars as pl
+from narwhals.dependencies import is_pandas_dataframe
+from narwhals.exceptions import DuplicateError
+from scipy import sparse
+
+from fewer.errors import InputError
+
+CELLS_PER_BLOCK = 2**22
+
+
+class Holds(IntEnum):
+    NUMBERS = 0
+    LEVELS = 1
+    DATES = 2
+    TIMESTAMPS = 3
+
+
+class Columns:
+    """X as it was given, read by position. Nothing is converted until it is asked for."""
+
+    def __init__(self, X: Any) -> None:
+        try:
+            frame = nw.from_native(X, eager_only=True, pass_through=True)
+        except DuplicateError as error:
+            raise InputError("X has columns that share a name; rename them so that each is unique.") from error
+        self.is_frame = isinstance(frame, nw.DataFrame)
+        self.is_sparse = sparse.issparse(X)
+        self.X = X if self.is_frame or self.is_sparse else _as_array(X)
+        if len(self.X.shape) != 2:
+            raise InputError(f"X must be a table, not {len(self.X.shape)}-D. Reshape your data to rows by columns.")
+        self.n_rows, self.n_columns = self.X.shape
+        self.names: list[Any] | None = list(frame.columns) if self.is_frame else None
+
+    def name(self, column: int) -> str:
+        return f"x{column}" if self.names is None else str(self.names[column])
+
+    def take(self, rows: np.ndarray | None, columns: np.ndarray | None) -> Any:
+        """A plain slice, of the same kind as X. None takes all."""
+        if self.is_sparse:
+            part = self._by_column if columns is None else self._by_column[:, columns]
+            return part if rows is None else part.tocsr()[rows]
+        if not self.is_frame:
+            if rows is not None and columns is not None:
+                return self.X[np.ix_(rows, columns)]
+            return self.X[slice(None) if rows is None else rows][:, slice(None) if columns is None else columns]
+        if is_pandas_dataframe(self.X):
+            part = self.X if columns is None else self.X.take(columns, axis=1)
+            return part if rows is None else part.take(rows)
+        part = nw.from_native(self.X, eager_only=True)
+        part = part if columns is None else part[:, columns.tolist()]
+        return (part if rows is None else part[rows]).to_native()
+
+    @cached_property
+    def holds(self) -> np.ndarray:
+        """What each column holds, as values of `Holds`."""
+        if is_pandas_dataframe(self.X):
+            kinds = (self._pandas_holds(column, dtype) for column, dtype in enumerate(self.X.dtypes))
+        elif self.is_frame:
+            kinds = (_polars_holds(dtype) for dtype in self._polars.dtypes)
+        elif self.X.dtype == object:
+            kinds = (_objects_hold(values) for values in self.X.T)
+        else:
+            holds = {"U": Holds.LEVELS, "S": Holds.LEVELS, "T": Holds.LEVELS, "M": Holds.TIMESTAMPS}
+            return np.full(self.n_columns, holds.get(self.X.dtype.kind, Holds.NUMBERS), np.int8)
+        return np.fromiter(kinds, np.int8, self.n_columns)
+
+    @cached_property
+    def all_numbers(self) -> bool:
+        return bool((self.holds == Holds.NUMBERS).all())
+
+    @cached_property
+    def has_gaps(self) -> bool:
+        """Whether any column of numbers has a missing or infinite value."""
+        if self.is_sparse:
+            return not np.isfinite(self._by_column.data).all()
+        return any(np.isnan(self.numbers(block)).any() for block in self.blocks(self.holds == Holds.NUMBERS))
+
+    def blocks(self, mask: np.ndarray) -> list[np.ndarray]:
+        """The marked columns in runs that are small enough to convert at once."""
+        columns, width = np.flatnonzero(mask), max(1, CELLS_PER_BLOCK // max(1, self.n_rows))
+        return [columns[first : first + width] for first in range(0, len(columns), width)]
+
+    def numbers(self, columns: np.ndarray, dtype: type = np.float64) -> np.ndarray:
+        """Columns of numbers as a new dense [row, column] array, with NaN for what is missing or infinite."""
+        if self.is_sparse:
+            values = self._by_column[:, columns].toarray(order="F")
+        elif is_pandas_dataframe(self.X):
+            values = self.X.take(columns, axis=1).to_numpy(dtype=np.float64, na_value=np.nan, copy=True)
+        elif self.is_frame:
+            parts = (self._polars.to_series(column) for column in columns.tolist())
+            values = np.empty((self.n_rows, len(columns)), dtype, order="F")
+            for position, part in enumerate(parts):
+                values[:, position] = (part if part.dtype.is_float() else part.cast(pl.Float64)).to_numpy()
+        else:
+            values = self.X[:, columns]
+        with np.errstate(over="ignore"):
+            values = values.astype(dtype, copy=False)
+        values[np.isinf(values)] = np.nan
+        return values
+
+    def levels(self, column: int) -> tuple[np.ndarray, list[str | None]]:
+        """Each row's position among the column's levels, and those levels as sorted text. None, for missing, is last."""
+        if is_pandas_dataframe(self.X):
+            cells = self.X.iloc[:, column]
+            codes, distinct = (cells.map(str, na_action="ignore") if cells.dtype == object else cells).factorize()
+            text = pl.Series([*map(str, distinct), None], dtype=pl.String).gather(codes)
+        elif self.is_frame and not (cells := self._polars.to_series(column)).dtype.is_nested():
+            text = cells.cast(pl.String)
+        else:
+            cells = self._polars.to_series(column).to_list() if self.is_frame else self.X[:, column]
+            text = pl.Series([None if _is_missing(cell) else str(cell) for cell in cells], dtype=pl.String)
+        levels = text.drop_nulls().unique().sort()
+        codes = text.cast(pl.Enum(levels)).to_physical().cast(pl.Int32).fill_null(len(levels))
+        return codes.to_numpy(), [*levels, None]
+
+    def moments(self, column: int) -> pl.Series:
+        """A column of dates or timestamps, on its local clock."""
+        if is_pandas_dataframe(self.X):
+            cells = self.X.iloc[:, column]
+            cells = cells.dt.tz_localize(None) if getattr(cells.dtype, "tz", None) else cells
+            return pl.Series(cells.astype("datetime64[us]").to_numpy())
+        if self.is_frame:
+            return (
+                self._polars.to_series(column).cast(pl.Datetime("us"))
+                if self.holds[column] == Holds.DATES
+                else (self._polars.to_series(column).dt.replace_time_zone(None))
+            )
+        return pl.Series(self.X[:, column].astype("datetime64[us]"))
+
+    def _pandas_holds(self, column: int, dtype: Any) -> Holds:
+        if dtype == object:
+            return _objects_hold(self.X.iloc[:, column].dropna())
+        if dtype.kind == "M":
+            return Holds.TIMESTAMPS
+        return Holds.NUMBERS if dtype.kind in "biufm" else Holds.LEVELS
+
+    @cached_property
+    def _by_column(self) -> Any:
+        return self.X.tocsc()
+
+    @cached_property
+    def _polars(self) -> pl.DataFrame:
+        return nw.from_native(self.X, eager_only=True).to_polars()
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if not name.startswith("_")}
+
+
+def _as_array(X: Any) -> np.ndarray:
+    array = np.asarray(X)
+    # NumPy would turn the numbers in a list of mixed rows into text.
+    return np.array(X, dtype=object) if isinstance(X, list | tuple) and array.dtype.kind == "U" else array
+
+
+def _is_missing(cell: Any) -> bool:
+    return cell is None or (isinstance(cell, float) and math.isnan(cell))
+
+
+def _objects_hold(cells: Iterable[Any]) -> Holds:
+    return Holds.NUMBERS if all(cell is None or isinstance(cell, Number | np.bool_) for cell in cells) else Holds.LEVELS
+
+
+def _polars_holds(dtype: pl.DataType) -> Holds:
+    if dtype.is_numeric() or dtype in (pl.Boolean, pl.Duration, pl.Time, pl.Null):
+        return Holds.NUMBERS
+    if dtype == pl.Date:
+        return Holds.DATES
+    return Holds.TIMESTAMPS if dtype == pl.Datetime else Holds.LEVELS
