@@ -1,0 +1,29 @@
+"""What `--scheduler` does: the `with` block that a user of the library would write."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from fewer.errors import InputError
+
+_SECONDS_TO_CONNECT = 10
+
+
+@contextmanager
+def on_cluster(address: str | None) -> Iterator[None]:
+    if address is None:
+        yield
+        return
+    from joblib import parallel_config
+
+    try:
+        from distributed import Client
+    except ImportError:
+        raise InputError("--scheduler needs Dask; install it with pip install 'fewer[dask]'.") from None
+    try:
+        client = Client(address, timeout=_SECONDS_TO_CONNECT)
+    except (OSError, ValueError) as error:
+        raise InputError(
+            f"No Dask scheduler answers at {address!r} ({error}); give the address that it printed."
+        ) from None
+    with client, parallel_config(backend="dask"):
+        yield

@@ -1,0 +1,107 @@
+"""The three commands. Their docstrings are their help."""
+
+from importlib import metadata
+from typing import Annotated
+
+from cyclopts import App, Parameter
+
+import fewer
+from fewer.cli.options import MAIN, SEARCH, Job, Layout, keywords, option
+
+app = App(
+    name="fewer",
+    help="Find the few columns of a table that a model needs, and what dropping the rest costs.",
+    help_epilogue="Start with:  fewer select churn.csv --target Churn --out result",
+    help_format="plaintext",
+    version=lambda: metadata.version("fewer"),
+    # A column may be called anything, so no value is read as JSON.
+    default_parameter=Parameter(negative=(), json_list=False, json_dict=False, show_default=False),
+)
+
+File = Annotated[
+    str,
+    Parameter(group=MAIN, help="CSV or other delimited text, xlsx, Parquet, JSON or JSON Lines; - is standard input."),
+]
+Target = Annotated[str, option("COL"), Parameter(group=MAIN, help="The column to predict.")]
+Folder = Annotated[
+    str | None,
+    option("DIR"),
+    Parameter(group=MAIN, help="Save the report and the result here. A run that was cut short resumes."),
+]
+AsJson = Annotated[bool, Parameter(group=MAIN, help="Print the result as JSON, alone on standard output.")]
+Command = Annotated[str, Parameter(parse=False)]
+_NO_OPTIONS, _NO_LAYOUT = Job(), Layout()
+
+
+@app.command(sort_key=1)
+def select(
+    file: File,
+    /,
+    *,
+    target: Target,
+    out: Folder = None,
+    json: AsJson = False,
+    search: Annotated[str | None, option("CHAIN"), Parameter(group=SEARCH)] = None,
+    job: Job = _NO_OPTIONS,
+    command: Command,
+) -> None:
+    """Choose the columns that predict a target, and score the choice on held-out rows.
+
+    Parameters
+    ----------
+    search
+        auto, elimination, exhaustive, forward, backward, hill-climbing, annealing, genetic, pareto, boruta,
+        filter, random, or a chain: 'filter(forest, top=50), hill-climbing(iterations=500)'.
+    """
+    from fewer.cli.jobs import run_job
+
+    chain = {} if search is None else {"search": search}
+    run_job(fewer.select, file, target, job, as_json=json, out=out, command=command, **chain)
+
+
+@app.command(sort_key=2)
+def compare(
+    file: File,
+    /,
+    *,
+    target: Target,
+    out: Folder = None,
+    json: AsJson = False,
+    search: Annotated[list[str] | None, option("CHAIN"), Parameter(group=SEARCH)] = None,
+    job: Job = _NO_OPTIONS,
+    command: Command,
+) -> None:
+    """Run several searches on the same folds and budget, and show them side by side.
+
+    Parameters
+    ----------
+    search
+        A search or a chain, as for select. Repeat it for each contender. By default, the usual searches.
+    """
+    from fewer.cli.jobs import run_job
+
+    run_job(fewer.compare, file, target, job, as_json=json, out=out, command=command, searches=search)
+
+
+@app.command(sort_key=3)
+def apply(
+    result: Annotated[str, Parameter(group=MAIN)],
+    file: File,
+    /,
+    *,
+    out: Annotated[str, option("FILE"), Parameter(group=MAIN)],
+    layout: Layout = _NO_LAYOUT,
+) -> None:
+    """Take the chosen columns from a new file, read in the same way as the first.
+
+    Parameters
+    ----------
+    result
+        The result.json that select saved.
+    out
+        The CSV or Parquet file to write.
+    """
+    from fewer.cli.messages import tell
+
+    rows, columns = fewer.apply(result, file, out, reading=keywords(layout) or None).shape
+    tell(f"Wrote {out}: {rows:,} × {columns:,} (rows × columns).")

@@ -1,0 +1,59 @@
+"""A selection or a comparison, from its first line of progress to its last line of output."""
+
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from rich.console import Console
+
+from fewer.api import Comparison, Interrupted, Report
+from fewer.cli.cluster import on_cluster
+from fewer.cli.messages import standard_error
+from fewer.cli.options import Job
+from fewer.report import ProgressDisplay, print_comparison, print_findings, print_note, print_warnings
+
+_NOTICES_SHOWN = 12
+
+
+def run_job(
+    call: Callable[..., Report | Comparison], file: str, target: str, job: Job, *, as_json: bool, **keywords: Any
+) -> None:
+    try:
+        with on_cluster(job.running.scheduler), ProgressDisplay(standard_error()) as progress:
+            result = call(file, target, callbacks=[progress], **job.keywords(), **keywords)
+    except Interrupted as interruption:
+        if interruption.report is not None:
+            _show(interruption.report, as_json)
+        raise
+    _show(result, as_json)
+
+
+def _show(result: Report | Comparison, as_json: bool) -> None:
+    aside, notices = standard_error(), result.findings.notices
+    for notice in notices[:_NOTICES_SHOWN]:
+        print_note(notice, aside)
+    if len(notices) > _NOTICES_SHOWN:
+        print_note(f"The report and --json hold {len(notices) - _NOTICES_SHOWN:,} more such notices.", aside)
+
+    if as_json:
+        print_warnings(result.findings, aside)
+        sys.stdout.buffer.write(result.to_json().encode())
+        sys.stdout.flush()
+        print_note(_whereabouts(result), aside)
+        return
+    aside.print()
+    console = Console()
+    if isinstance(result, Report):
+        print_findings(result.findings, console)
+    else:
+        print_comparison(result.findings, console)
+    console.print()
+    print_note(_whereabouts(result), console)
+
+
+def _whereabouts(result: Report | Comparison) -> str:
+    if result.folder is None:
+        return "Nothing was saved. For the full report, with plots, add --out DIR."
+    resume = "Run the same command to resume. " if result.findings.cut_short == "interrupted" else ""
+    return f"{resume}The full report is {Path(result.folder) / 'report.html'}"

@@ -1,0 +1,52 @@
+"""The command as a process: its exit status, and how a mistake or Ctrl-C ends it."""
+
+import io
+import os
+import shlex
+import sys
+from collections.abc import Sequence
+
+from cyclopts import CycloptsError
+
+from fewer.cli.commands import app
+from fewer.cli.messages import library_messages, tell
+from fewer.errors import InputError
+
+MISTAKE = 2
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run the command and return its exit status."""
+    tokens = list(sys.argv[1:] if arguments is None else arguments)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        _run(tokens)
+    except BrokenPipeError:
+        # The reader, such as `head`, has all that it wants. Python would complain again when it flushes at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1
+    except (CycloptsError, InputError, OSError, MemoryError) as mistake:
+        tell(f"fewer: {_explained(mistake)}", "red")
+        return MISTAKE
+    except KeyboardInterrupt:
+        tell("fewer: interrupted.", "yellow")
+        # A shell stops its script only if we die of the signal, which Python arranges for an uncaught interrupt.
+        sys.excepthook = lambda *_: None
+        raise KeyboardInterrupt from None
+    return 0
+
+
+def _run(tokens: list[str]) -> None:
+    command, bound, unparsed = app.parse_args(tokens, print_error=False, exit_on_error=False)
+    as_typed = dict.fromkeys(unparsed.keys() & {"command"}, shlex.join(["fewer", *tokens]))
+    with library_messages():
+        command(*bound.args, **bound.kwargs, **as_typed)
+
+
+def _explained(mistake: Exception) -> str:
+    if isinstance(mistake, MemoryError):
+        return f"Out of memory. {mistake} Use fewer rows, fewer columns (--only, --drop) or fewer --jobs."
+    if isinstance(mistake, OSError) and mistake.filename:
+        return f"{mistake.filename}: {mistake.strerror}."
+    return str(mistake)

@@ -1,0 +1,50 @@
+"""A search's history as CSV that a spreadsheet can open safely."""
+
+import csv
+import json
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from io import StringIO
+from typing import Any
+
+import numpy as np
+
+_HEADER = ("candidate", "stage", "status", "n_features", "optimistic_score", "score_std", "features")
+_ROWS_PER_CHUNK = 10_000
+
+
+def history_csv(history: Mapping[str, Any], names: Sequence[str], higher_is_better: bool = True) -> Iterator[str]:
+    """The file's text, in chunks of whole lines: one row for each candidate, with an error as a positive number.
+
+    A candidate's columns are one JSON list. That keeps any name whole, and no such cell starts like a formula.
+    """
+    quoted = np.array([json.dumps(str(name), ensure_ascii=False) for name in names], dtype=object)
+    scores = np.asarray(history["mean_test_score"]) * (1 if higher_is_better else -1)
+    columns = (history["stage"], history["status"], history["n_features"], scores, history["std_test_score"])
+    support = history["support"]
+    yield ",".join(_HEADER) + "\n"
+    for first in range(0, len(scores), _ROWS_PER_CHUNK):
+        chunk = slice(first, first + _ROWS_PER_CHUNK)
+        rows = zip(*(np.asarray(column[chunk]).tolist() for column in columns), support[chunk], strict=True)
+        text = StringIO()
+        csv.writer(text, lineterminator="\n").writerows(
+            (
+                number,
+                _as_text(stage),
+                status,
+                size,
+                _figure(score),
+                _figure(std),
+                f"[{', '.join(quoted[chosen].tolist())}]",
+            )
+            for number, (stage, status, size, score, std, chosen) in enumerate(rows, first + 1)
+        )
+        yield text.getvalue()
+
+
+def _figure(value: float) -> str:
+    return f"{value:.9g}" if math.isfinite(value) else ""
+
+
+def _as_text(cell: str) -> str:
+    return f"'{cell}" if cell.lstrip().startswith(("=", "+", "-", "@")) else cell

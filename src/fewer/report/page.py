@@ -1,0 +1,85 @@
+"""A result as one HTML file that needs no network and runs no script."""
+
+from __future__ import annotations
+
+import html
+from functools import cache, partial
+from typing import TYPE_CHECKING, Any
+
+from fewer.assess.findings import ComparisonFindings, Findings
+from fewer.report import plots, tables, wording
+from fewer.report.drawing import to_svg
+from fewer.report.snippet import snippet
+
+if TYPE_CHECKING:
+    from jinja2 import Environment
+
+_CURVE_MARGINS = (0.68, 0.3, 0.45)
+_BAR_MARGINS = (0.01, 0.25, 0.05)
+_NO_MARGINS = (0.01, 0.02, 0.05)
+
+
+def to_html(findings: Findings) -> str:
+    return (
+        _templates().get_template("report.html").render(found=findings, plots=_drawn(findings), code=snippet(findings))
+    )
+
+
+def comparison_html(comparison: ComparisonFindings) -> str:
+    legend_height = 0.1 + 0.19 * -(-len(comparison.searches) // 2)
+    left, _, bottom = _CURVE_MARGINS
+    convergence = to_svg(
+        partial(plots.plot_convergence, comparison), 2.7 + legend_height, (left, legend_height, bottom)
+    )
+    return _templates().get_template("comparison.html").render(found=comparison, convergence=convergence)
+
+
+def in_notebook(page: str) -> str:
+    """The page in a frame of its own, so that neither its styles nor the notebook's reach the other."""
+    style = "width:100%;height:760px;resize:vertical;border:1px solid #e4e8ec;border-radius:8px;background:#fff"
+    return f'<iframe title="fewer report" sandbox style="{style}" srcdoc="{html.escape(page)}"></iframe>'
+
+
+def _drawn(findings: Findings) -> dict[str, str]:
+    """The plots that have something to show, as SVG."""
+    strongest, steadiest = len(plots.strongest(findings)), len(plots.steadiest(findings))
+    timings = 2 * sum(model.fit_seconds is not None and model.name != "baseline" for model in findings.models)
+    layouts = {
+        "sizes": (findings.search.front, plots.plot_sizes, 2.9, _CURVE_MARGINS),
+        "progress": (findings.search.progress, plots.plot_progress, 2.9, _CURVE_MARGINS),
+        "importances": (strongest, plots.plot_importances, plots.bars_height(strongest), _BAR_MARGINS),
+        "stability": (steadiest, plots.plot_stability, plots.bars_height(steadiest), _BAR_MARGINS),
+        "association": (
+            findings.association.names[1:],
+            plots.plot_association,
+            plots.map_height(findings),
+            _NO_MARGINS,
+        ),
+        "times": (timings, plots.plot_times, plots.bars_height(timings), _NO_MARGINS),
+    }
+    return {
+        name: to_svg(partial(plot, findings), height, margins)
+        for name, (content, plot, height, margins) in layouts.items()
+        if content
+    }
+
+
+@cache
+def _templates() -> Environment:
+    from jinja2 import Environment, PackageLoader, StrictUndefined
+
+    environment = Environment(
+        loader=PackageLoader("fewer.report"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        finalize=_printable,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.globals.update(wording=wording, tables=tables)
+    return environment
+
+
+def _printable(value: Any) -> Any:
+    # Markup that a macro made is a subclass of str, and passes as it is.
+    return wording.printable(value) if type(value) is str else value

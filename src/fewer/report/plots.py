@@ -1,0 +1,233 @@
+"""The plots of a result. Each draws on the given axes, or on a new figure, and returns the axes."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from fewer.assess.findings import Column, ComparisonFindings, Findings, Step
+from fewer.report import tables, wording
+from fewer.report.drawing import ACCENT, FAINT, INK, MUTED, RULE, SERIES, label_rows, legend, styled, verbatim
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+BARS = 10
+_MAP_SIDE = 15
+
+
+def plot_sizes(findings: Findings, ax: Axes | None = None) -> Axes:
+    """The search's best (optimistic) score at each number of columns, with the choice marked."""
+    ax = styled(ax)
+    front = sorted(findings.search.front, key=lambda point: point.n_features)
+    sizes = [point.n_features for point in front]
+    scores = np.array([point.score for point in front])
+    deviations = np.array([point.std or 0.0 for point in front])
+    ax.plot(
+        sizes,
+        scores,
+        color=ACCENT,
+        linewidth=1.6,
+        marker="o" if len(front) <= 30 else "",
+        markersize=3,
+        label="best of each size",
+    )
+    ax.fill_between(sizes, scores - deviations, scores + deviations, color=ACCENT, alpha=0.1, linewidth=0)
+    chosen = len(findings.features)
+    ax.axvline(chosen, color=INK, linewidth=1, linestyle=(0, (3, 3)), label=f"chosen: {chosen:,}")
+    if chosen in sizes:
+        ax.plot(
+            chosen,
+            scores[sizes.index(chosen)],
+            "o",
+            color=INK,
+            markerfacecolor="white",
+            markersize=7,
+            markeredgewidth=1.6,
+        )
+    _label_curve(ax, findings, "columns", [chosen, *sizes])
+    legend(ax)
+    return ax
+
+
+def plot_progress(findings: Findings, ax: Axes | None = None) -> Axes:
+    """The best (optimistic) score so far against the number of evaluations, a colour for each stage."""
+    ax = styled(ax)
+    steps = findings.search.progress
+    evaluations, scores = _curve(steps, findings.search.evaluations)
+    stages = list(dict.fromkeys(step.stage for step in steps))
+    for number, stage in enumerate(stages):
+        own = [position for position, step in enumerate(steps) if step.stage == stage]
+        span = slice(own[0], own[-1] + 2)
+        _draw_steps(ax, evaluations[span], scores[span], number, stage)
+    _label_curve(ax, findings, "evaluations", evaluations)
+    if stages:
+        legend(ax)
+    return ax
+
+
+def plot_convergence(comparison: ComparisonFindings, ax: Axes | None = None) -> Axes:
+    """Each search's best (optimistic) score so far against the number of evaluations."""
+    ax = styled(ax, 3.6)
+    reached = []
+    for number, each in enumerate(comparison.searches):
+        evaluations, scores = _curve(each.search.progress, each.search.evaluations)
+        _draw_steps(ax, evaluations, scores, number, each.name)
+        reached += evaluations
+    _label_curve(ax, comparison, "evaluations", reached)
+    if comparison.searches:
+        legend(ax, columns=2)
+    return ax
+
+
+def plot_importances(findings: Findings, ax: Axes | None = None) -> Axes:
+    """The strongest columns before selection, and their share of the importance after it."""
+    columns = strongest(findings)
+    ax = styled(ax, bars_height(len(columns)))
+    label_rows(ax, [column.name for column in columns])
+    rows = np.arange(len(columns))
+    before = [column.importance or 0.0 for column in columns]
+    after = [column.importance_after or 0.0 for column in columns]
+    ax.barh(rows - 0.05, before, 0.16, color=FAINT, label="before selection")
+    ax.barh(rows + 0.14, after, 0.16, color=ACCENT, label="after")
+    for row, column in enumerate(columns):
+        outcome = wording.share(column.importance_after) if column.kept else "dropped"
+        _label_bar(ax, row + 0.05, max(before[row], after[row]), f"{wording.share(column.importance)} → {outcome}")
+    ax.set_xlim(0, 1.4 * max([*before, *after, 0.01]))
+    if columns:
+        legend(ax)
+    return ax
+
+
+def plot_stability(findings: Findings, ax: Axes | None = None) -> Axes:
+    """The share of the outer folds that chose each of the columns chosen most often."""
+    columns = steadiest(findings)
+    ax = styled(ax, bars_height(len(columns)))
+    label_rows(ax, [column.name for column in columns])
+    for kept, colour, label in ((True, ACCENT, "kept"), (False, FAINT, "not kept")):
+        if rows := [row for row, column in enumerate(columns) if column.kept == kept]:
+            ax.barh(rows, [columns[row].fold_share or 0.0 for row in rows], 0.26, color=colour, label=label)
+    for row, column in enumerate(columns):
+        _label_bar(ax, row, column.fold_share or 0.0, wording.share(column.fold_share))
+    ax.set_xlim(0, 1.14)
+    if columns:
+        legend(ax)
+    return ax
+
+
+def plot_association(findings: Findings, ax: Axes | None = None) -> Axes:
+    """How much each pair of the strongest chosen columns has in common, from 0 to 1."""
+    from matplotlib.colors import LinearSegmentedColormap
+
+    names = findings.association.names[:_MAP_SIDE]
+    side = len(names)
+    span = max(1.7 * (side - 1), 10)
+    ax = styled(ax, map_height(findings))
+    ax.set_axis_off()
+    if not side:
+        return ax
+    matrix = np.array(findings.association.matrix)[:side, :side]
+    shades = LinearSegmentedColormap.from_list("association", ["#eef3f4", ACCENT])
+    for row, name in enumerate(names):
+        # A name stands on the diagonal, at the end of its row and the head of its column.
+        ax.pcolormesh(
+            range(row + 1), (row, row + 1), matrix[None, row, :row], cmap=shades, vmin=0, vmax=1, edgecolors="white"
+        )
+        letters = int(54 * (1 - row / span))
+        ax.text(row + 0.15, row + 0.5, wording.shortened(name, letters), va="center", **verbatim())
+    for row, column in np.argwhere(np.tril(matrix >= (0 if side <= 8 else 0.3), -1)):
+        value = matrix[row, column]
+        style = verbatim("white" if value > 0.6 else INK) | {"fontsize": min(8, 90 / side)}
+        ax.text(column + 0.5, row + 0.5, f"{value:.2f}".removeprefix("0"), ha="center", va="center", **style)
+    ax.set(xlim=(0, span), ylim=(side, 0))
+    return ax
+
+
+def plot_times(findings: Findings, ax: Axes | None = None) -> Axes:
+    """Training and prediction time before and after, each against the slowest of its kind, with its range."""
+    models = [model for model in findings.models if model.name != "baseline"]
+    bars = []
+    for job, timings in (
+        ("Training", [m.fit_seconds for m in models]),
+        ("Prediction", [m.predict_seconds for m in models]),
+    ):
+        slowest = max((seconds.high for seconds in timings if seconds), default=0.0) or 1.0
+        bars += [(job, model.name, seconds, slowest) for model, seconds in zip(models, timings, strict=True) if seconds]
+    ax = styled(ax, bars_height(len(bars)))
+    label_rows(ax, [f"{job}: {wording.MODELS[name].lower()}" for job, name, _, _ in bars])
+    for row, (_, name, seconds, slowest) in enumerate(bars):
+        ax.barh(row, seconds.median / slowest, 0.26, color=FAINT if name == "all" else ACCENT)
+        ax.plot([seconds.low / slowest, seconds.high / slowest], [row, row], color=INK, linewidth=1)
+        _label_bar(ax, row, seconds.high / slowest, wording.duration(seconds.median))
+    ax.set_xlim(0, 1.2)
+    return ax
+
+
+def strongest(findings: Findings) -> list[Column]:
+    """The ten strongest kept columns, among the dropped ones that looked strongest before selection."""
+    kept = tables.chosen_columns(findings)[:BARS]
+    dropped = [column for column in tables.candidates_by_importance(findings) if not column.kept]
+    measured = [column for column in kept + dropped[:3] if column.importance or column.importance_after]
+    return sorted(measured, key=lambda column: -(column.importance or 0))
+
+
+def steadiest(findings: Findings) -> list[Column]:
+    voted = [column for column in tables.candidates_by_importance(findings) if column.fold_share]
+    return sorted(voted, key=lambda column: -(column.fold_share or 0))[: BARS + 3]
+
+
+def bars_height(rows: int) -> float:
+    return 0.35 + 0.34 * max(rows, 1)
+
+
+def map_height(findings: Findings) -> float:
+    return min(0.1 + 0.36 * len(findings.association.names), 3.0)
+
+
+def _curve(steps: Sequence[Step], total: int) -> tuple[list[int], list[float]]:
+    """The steps, carried on to the last evaluation."""
+    if not steps:
+        return [], []
+    evaluations = [max(step.evaluations, 1) for step in steps]
+    return [*evaluations, max(total, evaluations[-1])], [step.score for step in (*steps, steps[-1])]
+
+
+def _draw_steps(ax: Axes, evaluations: list[int], scores: list[float], number: int, name: str) -> None:
+    # A legend would skip a label that starts with an underscore.
+    label = re.sub("^_", " _", wording.shortened(name, 22))
+    colour = SERIES[number % len(SERIES)]
+    ax.step(
+        evaluations,
+        scores,
+        where="post",
+        color=colour,
+        linewidth=1.6,
+        marker="o",
+        markersize=4,
+        markevery=[-1] if scores else None,
+        label=label,
+    )
+
+
+def _label_curve(ax: Axes, findings: Findings | ComparisonFindings, counted: str, counts: Sequence[int]) -> None:
+    from matplotlib import ticker
+
+    if counts and max(counts) > 60 * max(min(counts), 1) and min(counts) > 0:
+        ax.set_xscale("log")
+        ax.minorticks_off()
+    else:
+        ax.xaxis.set_major_locator(ticker.MaxNLocator(6, integer=True, min_n_ticks=1, steps=[1, 2, 5, 10]))
+    ax.xaxis.set_major_formatter("{x:,.0f}")
+    ax.yaxis.set_major_locator(ticker.MaxNLocator(5, steps=[1, 2, 5, 10]))
+    is_large = max(map(abs, ax.get_ylim())) >= 1e4
+    ax.yaxis.set_major_formatter(ticker.EngFormatter(sep="") if is_large else ticker.ScalarFormatter(useOffset=False))
+    ax.grid(axis="y", color=RULE)
+    ax.set_xlabel(counted, **verbatim(MUTED))
+    ax.set_ylabel(f"{wording.metric_label(findings.metric)} (optimistic)", **verbatim(MUTED))
+
+
+def _label_bar(ax: Axes, row: float, end: float, text: str) -> None:
+    ax.annotate(text, (end, row), (5, 0), textcoords="offset points", va="center", **verbatim(MUTED) | {"fontsize": 8})

@@ -1,0 +1,197 @@
+"""The tables of a result as rows of text, which the terminal and the page lay out in their own ways."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from fewer.assess.findings import Column, ComparisonFindings, Findings, Seconds
+from fewer.report import wording
+from fewer.report.wording import MISSING, score, share
+
+
+class Cell(NamedTuple):
+    text: str
+    aside: str = ""
+    """Shown quietly after the text, such as a spread."""
+    bar: float | None = None
+    """The length of a bar beside the text, from 0 to 1."""
+
+
+class Heading(NamedTuple):
+    text: str
+    numeric: bool = True
+
+
+class Table(NamedTuple):
+    headings: list[Heading]
+    rows: list[list[Cell]]
+    emphasis: int | None = None
+    """The row that is the answer."""
+
+
+def before_and_after(findings: Findings) -> Table:
+    scale = wording.score_scale(findings)
+    rows = [
+        [
+            Cell(wording.MODELS[model.name]),
+            Cell(f"{model.n_features:,}"),
+            _held_out(model.score, model.score_std, scale),
+            _timing(model.fit_seconds),
+            _timing(model.predict_seconds),
+        ]
+        for model in findings.models
+    ]
+    headings = [
+        Heading("", False),
+        Heading("Columns"),
+        _held_out_heading(findings),
+        Heading("Training"),
+        Heading("Prediction"),
+    ]
+    selected = next((row for row, model in enumerate(findings.models) if model.name == "selected"), None)
+    return _without_empty_columns(headings, rows, selected)
+
+
+def tuned_parameters(findings: Findings) -> str:
+    return ", ".join(f"{name}={value!r}" for model in findings.models for name, value in model.parameters.items())
+
+
+def chosen_columns(findings: Findings) -> list[Column]:
+    """The kept columns, strongest first."""
+    rank = {name: position for position, name in enumerate(findings.features)}
+    return sorted(
+        (column for column in findings.columns if column.kept), key=lambda column: rank.get(column.name, len(rank))
+    )
+
+
+def candidates_by_importance(findings: Findings) -> list[Column]:
+    candidates = (column for column in findings.columns if column.candidate)
+    return sorted(candidates, key=lambda column: -(column.importance or 0))
+
+
+def chosen(findings: Findings, limit: int | None = None) -> Table:
+    columns, scale = chosen_columns(findings)[:limit], wording.score_scale(findings)
+    rows = [
+        [
+            Cell(column.name),
+            importance,
+            Cell(share(column.fold_share)),
+            Cell(score(column.loss_without, scale)),
+            _substitutes(column),
+        ]
+        for column, importance in zip(columns, _bars([column.importance_after for column in columns]), strict=True)
+    ]
+    headings = [
+        Heading("Column", False),
+        Heading("Importance"),
+        Heading("Folds"),
+        Heading("Loss without"),
+        Heading("Substitutes", False),
+    ]
+    return _without_empty_columns(headings, rows)
+
+
+def candidates(findings: Findings, limit: int | None = None) -> Table:
+    columns = candidates_by_importance(findings)[:limit]
+    rows = [
+        [
+            Cell(column.name, column.kind),
+            importance,
+            Cell(share(column.fold_share)),
+            Cell("✓", column.reason) if column.kept else Cell("", column.reason),
+        ]
+        for column, importance in zip(columns, _bars([column.importance for column in columns]), strict=True)
+    ]
+    headings = [Heading("Column", False), Heading("Importance"), Heading("Folds"), Heading("Outcome", False)]
+    return _without_empty_columns(headings, rows)
+
+
+def set_aside(findings: Findings) -> Table:
+    rows = [
+        [Cell(column.name, column.kind), Cell(column.reason)] for column in findings.columns if not column.candidate
+    ]
+    return Table([Heading("Column", False), Heading("Why", False)], rows)
+
+
+def outer_folds(findings: Findings) -> Table:
+    scale = wording.score_scale(findings)
+    rows = [
+        [
+            Cell(str(number)),
+            Cell(f"{fold.test_rows:,}"),
+            *(Cell(score(value, scale)) for value in (fold.baseline, fold.all, fold.selected, fold.tuned)),
+            Cell(f"{len(fold.features):,}"),
+        ]
+        for number, fold in enumerate(findings.folds, 1)
+    ]
+    headings = [Heading("Fold", False), Heading("Test rows"), *map(Heading, wording.MODELS.values()), Heading("Kept")]
+    return _without_empty_columns(headings, rows)
+
+
+def split_trials(findings: Findings | ComparisonFindings) -> Table:
+    scale = wording.score_scale(findings)
+    rows = [
+        [Cell(trial.column, f"by {trial.kind}"), Cell(score(trial.shuffled, scale)), Cell(score(trial.strict, scale))]
+        for trial in findings.split.trials
+    ]
+    return Table([Heading("Split tried", False), Heading("Shuffled"), Heading("Split this way")], rows)
+
+
+def contenders(comparison: ComparisonFindings) -> Table:
+    scale, scores, blank = wording.score_scale(comparison), comparison.scores, Cell("")
+    rows = [
+        [
+            Cell(each.name),
+            Cell(f"{len(each.features):,}"),
+            _held_out(each.score, each.score_std, scale),
+            Cell(each.verdict or MISSING),
+            Cell(f"{each.search.evaluations:,}"),
+            Cell(wording.duration(each.search.seconds)),
+        ]
+        for each in comparison.searches
+    ]
+    for name, size, value in (("all", comparison.n_candidates, scores.all), ("baseline", 0, scores.baseline)):
+        rows.append([Cell(wording.MODELS[name]), Cell(f"{size:,}"), Cell(score(value, scale)), blank, blank, blank])
+    headings = [
+        Heading("Search", False),
+        Heading("Columns"),
+        _held_out_heading(comparison),
+        Heading("Against all", False),
+        Heading("Evaluations"),
+        Heading("Time"),
+    ]
+    scored = ((row, each.score) for row, each in enumerate(comparison.searches) if each.score is not None)
+    return _without_empty_columns(
+        headings, rows, next((row for row, value in scored if value == scores.selected), None)
+    )
+
+
+def _held_out_heading(findings: Findings | ComparisonFindings) -> Heading:
+    return Heading(f"Held-out {wording.metric_label(findings.metric)}")
+
+
+def _held_out(value: float | None, deviation: float | None, scale: float | None) -> Cell:
+    return Cell(score(value, scale), "" if not deviation else f"±{score(deviation, scale)}")
+
+
+def _timing(seconds: Seconds | None) -> Cell:
+    return Cell(MISSING) if seconds is None else Cell(wording.duration(seconds.median), wording.spread(seconds))
+
+
+def _bars(shares: Sequence[float | None]) -> list[Cell]:
+    longest = max((value for value in shares if value), default=1.0)
+    return [Cell(share(value), bar=None if value is None else max(value / longest, 0.0)) for value in shares]
+
+
+def _substitutes(column: Column) -> Cell:
+    return Cell(", ".join(f"{each.name} ({each.association:.2f})" for each in column.substitutes))
+
+
+def _without_empty_columns(headings: list[Heading], rows: list[list[Cell]], emphasis: int | None = None) -> Table:
+    used = [
+        position
+        for position in range(len(headings))
+        if position == 0 or any(row[position].text not in ("", MISSING) or row[position].aside for row in rows)
+    ]
+    return Table(
+        [headings[position] for position in used], [[row[position] for position in used] for row in rows], emphasis
+    )
