@@ -1,6 +1,6 @@
 """What `--scheduler` does: the `with` block that a user of the library would write."""
 
-from collections.abc import Iterator
+from collections.abc import Generator
 from contextlib import contextmanager
 
 from fewer.errors import InputError
@@ -9,7 +9,7 @@ _SECONDS_TO_CONNECT = 10
 
 
 @contextmanager
-def on_cluster(address: str | None) -> Iterator[None]:
+def on_cluster(address: str | None) -> Generator[None]:
     if address is None:
         yield
         return

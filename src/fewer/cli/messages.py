@@ -2,7 +2,7 @@
 
 import logging
 import warnings
-from collections.abc import Iterator
+from collections.abc import Generator
 from contextlib import contextmanager
 from functools import cache
 
@@ -27,7 +27,7 @@ class _Teller(logging.Handler):
 
 
 @contextmanager
-def library_messages() -> Iterator[None]:
+def library_messages() -> Generator[None]:
     """Show the library's log records, and Python's warnings without their source lines, once each."""
     logger, handler = logging.getLogger("fewer"), _Teller()
     level = logger.level

@@ -45,9 +45,9 @@ def styled(ax: Axes | None, height: float = 3.0) -> Axes:
     return ax
 
 
-def verbatim(color: str = INK) -> dict[str, Any]:
+def verbatim(color: str = INK, size: float = FONT_SIZE) -> dict[str, Any]:
     """Text properties for users' words: `$` starts no formula, and Chinese finds a font."""
-    return {"parse_math": False, "usetex": False, "family": _font_families(), "fontsize": FONT_SIZE, "color": color}
+    return {"parse_math": False, "usetex": False, "family": _font_families(), "fontsize": size, "color": color}
 
 
 def label_rows(ax: Axes, names: list[str]) -> None:

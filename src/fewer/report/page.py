@@ -12,7 +12,7 @@ from fewer.report.drawing import to_svg
 from fewer.report.snippet import snippet
 
 if TYPE_CHECKING:
-    from jinja2 import Environment
+    from jinja2 import Template
 
 _CURVE_MARGINS = (0.68, 0.3, 0.45)
 _BAR_MARGINS = (0.01, 0.25, 0.05)
@@ -20,9 +20,7 @@ _NO_MARGINS = (0.01, 0.02, 0.05)
 
 
 def to_html(findings: Findings) -> str:
-    return (
-        _templates().get_template("report.html").render(found=findings, plots=_drawn(findings), code=snippet(findings))
-    )
+    return _template("report.html").render(found=findings, plots=_drawn(findings), code=snippet(findings))
 
 
 def comparison_html(comparison: ComparisonFindings) -> str:
@@ -31,7 +29,7 @@ def comparison_html(comparison: ComparisonFindings) -> str:
     convergence = to_svg(
         partial(plots.plot_convergence, comparison), 2.7 + legend_height, (left, legend_height, bottom)
     )
-    return _templates().get_template("comparison.html").render(found=comparison, convergence=convergence)
+    return _template("comparison.html").render(found=comparison, convergence=convergence)
 
 
 def in_notebook(page: str) -> str:
@@ -65,7 +63,7 @@ def _drawn(findings: Findings) -> dict[str, str]:
 
 
 @cache
-def _templates() -> Environment:
+def _template(name: str) -> Template:
     from jinja2 import Environment, PackageLoader, StrictUndefined
 
     environment = Environment(
@@ -76,8 +74,7 @@ def _templates() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.globals.update(wording=wording, tables=tables)
-    return environment
+    return environment.get_template(name, globals={"wording": wording, "tables": tables})
 
 
 def _printable(value: Any) -> Any:

@@ -140,7 +140,7 @@ def plot_association(findings: Findings, ax: Axes | None = None) -> Axes:
         ax.text(row + 0.15, row + 0.5, wording.shortened(name, letters), va="center", **verbatim())
     for row, column in np.argwhere(np.tril(matrix >= (0 if side <= 8 else 0.3), -1)):
         value = matrix[row, column]
-        style = verbatim("white" if value > 0.6 else INK) | {"fontsize": min(8, 90 / side)}
+        style = verbatim("white" if value > 0.6 else INK, min(8, 90 / side))
         ax.text(column + 0.5, row + 0.5, f"{value:.2f}".removeprefix("0"), ha="center", va="center", **style)
     ax.set(xlim=(0, span), ylim=(side, 0))
     return ax
@@ -230,4 +230,4 @@ def _label_curve(ax: Axes, findings: Findings | ComparisonFindings, counted: str
 
 
 def _label_bar(ax: Axes, row: float, end: float, text: str) -> None:
-    ax.annotate(text, (end, row), (5, 0), textcoords="offset points", va="center", **verbatim(MUTED) | {"fontsize": 8})
+    ax.annotate(text, (end, row), (5, 0), textcoords="offset points", va="center", **verbatim(MUTED, 8))

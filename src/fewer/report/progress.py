@@ -116,7 +116,7 @@ class _NotebookLine:
         self.output: Any = None
 
     def open(self) -> None:
-        from IPython.display import DisplayHandle  # ty: ignore[unresolved-import]
+        from IPython.display import DisplayHandle  # ty: ignore[import-not-found]
 
         self.output = DisplayHandle()
         self.output.display({"text/plain": "starting"}, raw=True)

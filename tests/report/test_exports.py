@@ -1,0 +1,34 @@
+import ast
+import csv
+import json
+from io import StringIO
+
+import numpy as np
+
+from fewer.report import history_csv, snippet
+from tests.report import samples
+
+
+def test_the_snippet_holds_any_name_as_a_plain_string():
+    statements = ast.parse(snippet(samples.awkward())).body
+    [features] = [
+        each.value for each in statements if isinstance(each, ast.Assign) and each.targets[0].id == "features"
+    ]
+    assert ast.literal_eval(features) == samples.AWKWARD_NAMES
+    assert len(statements) == len(ast.parse(snippet(samples.findings())).body)
+
+
+def test_the_history_keeps_names_whole_and_starts_no_formula():
+    names = ["=1+1", 'a,"b"\n', "年龄"]
+    history = {
+        "support": np.array([[True, False, False], [True, True, True]]),
+        "n_features": np.array([1, 3]),
+        "mean_test_score": np.array([-0.25, np.nan]),
+        "std_test_score": np.array([0.5, np.nan]),
+        "status": np.array(["ok", "failed"]),
+        "stage": np.array(["forward", "@mine"]),
+    }
+    first, second = csv.DictReader(StringIO("".join(history_csv(history, names, higher_is_better=False))))
+    assert (first["optimistic_score"], second["optimistic_score"]) == ("0.25", "")
+    assert (json.loads(first["features"]), json.loads(second["features"])) == (names[:1], names)
+    assert not any(cell.startswith(("=", "+", "-", "@")) for row in (first, second) for cell in row.values())
