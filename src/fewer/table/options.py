@@ -1,0 +1,49 @@
+"""What a user can say about a file, and the limits past which it is refused."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from fewer.errors import InputError
+
+MOST_COLUMNS = 1_000_000
+DEEPEST_NESTING = 32
+LONGEST_CELL = 1_000_000
+
+_SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "bar": "|", "pipe": "|", "space": " "}
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """Overrides for reading. Whatever is left at its default is worked out from the file."""
+
+    separator: str | None = None
+    """One character, or its name, such as "tab"."""
+    encoding: str | None = None
+    header: bool = True
+    """False names the columns column_1, column_2 and so on."""
+    sheet: str | None = None
+    """A workbook's sheet, by name or by number from 1."""
+    decimal: str | None = None
+    """The decimal mark, "." or ",", for numbers such as 1,234."""
+    date_order: str | None = None
+    """Either "dmy", "mdy" or "ymd", for dates such as 01/02/03."""
+    categorical: Sequence[str] = ()
+    """Names or globs of columns to take as categories, exactly as they are written."""
+    numeric: Sequence[str] = ()
+    """Names or globs of columns to take as numbers; their other cells become missing."""
+
+    def __post_init__(self) -> None:
+        if self.separator is not None:
+            separator = _SEPARATOR_NAMES.get(self.separator.lower(), self.separator)
+            if len(separator) != 1 or not separator.isascii() or separator in '"\r\n':
+                raise InputError(f"--separator takes one character, such as ';', or 'tab', not {self.separator!r}.")
+            object.__setattr__(self, "separator", separator)
+        if self.decimal not in (None, ".", ","):
+            raise InputError(f"--decimal takes '.' or ',', not {self.decimal!r}.")
+        if self.date_order not in (None, "dmy", "mdy", "ymd"):
+            raise InputError(f"--date-order takes dmy, mdy or ymd, not {self.date_order!r}.")
+
+
+def check_width(columns: int) -> None:
+    if columns > MOST_COLUMNS:
+        raise InputError(f"The table has more than {MOST_COLUMNS:,} columns, which is the limit: split it up.")

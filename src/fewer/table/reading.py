@@ -1,0 +1,90 @@
+"""One way in for every format: find the reader, then type what it returns."""
+
+import gzip
+import io
+import os
+import re
+import sys
+import zlib
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from fewer.errors import InputError
+from fewer.table.delimited import read_delimited
+from fewer.table.frames import from_frame
+from fewer.table.kinds import typed
+from fewer.table.model import Cells, Notice, Table, quoted
+from fewer.table.options import ReadOptions, check_width
+from fewer.table.records import flatten, read_records
+from fewer.table.workbook import read_workbook
+
+_GZIP, _PARQUET, _WORKBOOKS = b"\x1f\x8b", b"PAR1", (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_JSON_SUFFIXES = {".json", ".jsonl", ".ndjson"}
+_JSON_START = re.compile(r'\s*(\[\s*)?\{\s*"')
+_USUAL_ENCODINGS = [
+    *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
+    *("cp1252", "cp1250", "cp1251", "gb18030", "big5", "cp932", "cp949"),
+]
+
+
+def read(source: Any, options: ReadOptions | None = None) -> Table:
+    """Read a path, "-" for standard input, or a pandas, polars or Arrow frame."""
+    options = options or ReadOptions()
+    return typed(load(source, options), options, {})
+
+
+def load(source: Any, options: ReadOptions) -> Cells:
+    cells = _load_file(os.fspath(source), options) if isinstance(source, str | os.PathLike) else from_frame(source)
+    if not cells.frame.width:
+        raise InputError("The data is empty: it has no columns.")
+    if not cells.frame.height:
+        raise InputError("The data has a header but no rows.")
+    check_width(cells.frame.width)
+    return flatten(cells)
+
+
+def _load_file(name: str, options: ReadOptions) -> Cells:
+    """The first bytes tell the format, since names often do not."""
+    path = Path(name).expanduser()
+    shown = "standard input" if name == "-" else repr(name)
+    try:
+        if path.is_file():
+            with path.open("rb") as file:
+                if file.read(4) == _PARQUET:  # from the path, so that the bytes are not held beside the frame
+                    return from_frame(pl.read_parquet(path, glob=False))
+        data = sys.stdin.buffer.read() if name == "-" else path.read_bytes()
+        if data.startswith(_GZIP):
+            data = gzip.decompress(data)
+        if data.startswith(_PARQUET):
+            return from_frame(pl.read_parquet(io.BytesIO(data)))
+    except (OSError, EOFError, zlib.error, pl.exceptions.PolarsError) as error:
+        cause = getattr(error, "strerror", None) or f"it is damaged ({quoted(error)})"
+        raise InputError(f"Cannot read {shown}: {cause}.") from error
+    if data.startswith(_WORKBOOKS):
+        return read_workbook(data, options)
+
+    text, notices = _decode(data, options.encoding, shown)
+    del data
+    if not text or text.isspace():
+        raise InputError(f"There is no table in {shown}: it is empty.")
+    is_json = _JSON_START.match(text) or _JSON_SUFFIXES.intersection(map(str.lower, path.suffixes[-2:]))
+    cells = read_records(text) if is_json else read_delimited(text, options)
+    cells.notices[:0] = notices
+    return cells
+
+
+def _decode(data: bytes, stated: str | None, shown: str) -> tuple[str, list[Notice]]:
+    import chardet
+
+    encoding = stated or chardet.detect(data, max_bytes=len(data) + 1, include_encodings=_USUAL_ENCODINGS)["encoding"]
+    if encoding is None:
+        raise InputError(f"Cannot read {shown}: it is binary, not delimited text, JSON, Parquet or a workbook.")
+    try:
+        text = data.decode(encoding).removeprefix("\ufeff")
+    except (UnicodeError, LookupError) as error:
+        raise InputError(f"Cannot read {shown} as {encoding} text: name its encoding with --encoding.") from error
+    if stated or encoding.lower().startswith(("ascii", "utf")):
+        return text, []
+    return text, [Notice("encoding", f"Read the text as {encoding}; if letters look wrong, use --encoding.")]

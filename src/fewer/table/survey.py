@@ -1,0 +1,121 @@
+"""What the cells of text columns look like, counted for many columns at once.
+
+Columns are stacked end to end and each distinct cell is examined once, so that neither a tall table nor a wide one
+pays for Python or for a query per column.
+"""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from fewer.table.dates import DATE_LIKE
+from fewer.table.labels import FALSE, TRUE
+from fewer.table.numbers import CODE, EITHER_MARK, MISSING_MARKERS, bare, fits
+
+BATCH_CELLS = 1_000_000
+
+
+class Survey(NamedTuple):
+    """Counts of cells. Missing markers count only in `markers`."""
+
+    filled: int
+    distinct: int
+    markers: int
+    padded: int
+    numbers: int
+    distinct_numbers: int
+    with_point: int
+    """Numbers only if the decimal mark is a point."""
+    with_comma: int
+    doubtful: str | None
+    """A cell such as 1,234, which is a number with either mark."""
+    codes: int
+    booleans: int
+    dates: int
+    lists: int
+    words: int
+    longest: int
+    case_variants: bool
+    stray: str | None
+    """A cell that is no number."""
+
+
+def trimmed(text: pl.Expr) -> pl.Expr:
+    text = text.str.strip_chars()
+    return pl.when(text != "").then(text)
+
+
+def is_marker(text: pl.Expr) -> pl.Expr:
+    return text.str.to_lowercase().is_in(MISSING_MARKERS)
+
+
+def _batches(columns: list[pl.Series]) -> Iterator[tuple[list[pl.Series], pl.DataFrame]]:
+    size = max(BATCH_CELLS // columns[0].len(), 1) if columns else 1
+    for start in range(0, len(columns), size):
+        batch = columns[start : start + size]
+        yield batch, pl.concat(batch, rechunk=True).to_frame("cell")
+
+
+def convert(columns: list[pl.Series], conversion: pl.Expr) -> Iterator[pl.Series]:
+    """Apply an expression of `pl.col("cell")` to each column."""
+    for batch, stacked in _batches(columns):
+        converted, rows = stacked.lazy().select(conversion).collect().to_series(), batch[0].len()
+        for position, cells in enumerate(batch):
+            yield converted.slice(position * rows, rows).alias(cells.name)
+
+
+def survey(columns: list[pl.Series]) -> Iterator[Survey]:
+    text, rows, value = pl.col("text"), pl.col("rows"), pl.col("value")
+    point, comma = pl.col("point"), pl.col("comma")
+
+    def count(condition: pl.Expr) -> pl.Expr:
+        return (rows * condition).sum()
+
+    for batch, stacked in _batches(columns):
+        positions = np.repeat(np.arange(len(batch), dtype=np.int32), batch[0].len())
+        yield from map(
+            Survey._make,
+            stacked.with_columns(column=positions)
+            .lazy()
+            .group_by("column", "cell")
+            .agg(rows=pl.len().cast(pl.Int64))
+            .with_columns(text=trimmed(pl.col("cell")))
+            .with_columns(value=pl.when(~is_marker(text)).then(text))
+            .with_columns(bare=bare(value), folded=value.str.to_lowercase())
+            .with_columns(
+                point=fits(pl.col("bare"), "."),
+                comma=fits(pl.col("bare"), ","),
+                either=pl.col("bare").str.contains(EITHER_MARK),
+                code=value.str.contains(CODE),
+                boolean=pl.col("folded").is_in(TRUE | FALSE),
+                date=value.str.contains(DATE_LIKE),
+                list=value.str.contains(r"""(?s)^\[(\s*|\s*u?['"{].*|[^\[\]]*,[^\[\]]*,.*)\]$"""),
+                words=value.str.count_matches(" ", literal=True) + 1,
+            )
+            .group_by("column")
+            .agg(
+                filled=count(value.is_not_null()),
+                distinct=value.drop_nulls().n_unique(),
+                markers=count(text.is_not_null() & value.is_null()),
+                padded=count(text.ne_missing(pl.col("cell"))),
+                numbers=count(point | comma),
+                distinct_numbers=(point | comma).sum(),
+                with_point=count(point & ~comma),
+                with_comma=count(comma & ~point),
+                doubtful=value.filter("either").min(),
+                codes=count(pl.col("code")),
+                booleans=count(pl.col("boolean")),
+                dates=count(pl.col("date")),
+                lists=count(pl.col("list")),
+                words=count(pl.col("words")),
+                longest=text.str.len_chars().max().fill_null(0),
+                case_variants=pl.col("folded").n_unique() < value.n_unique(),
+                stray=value.filter(~(point | comma)).min(),
+            )
+            .sort("column")
+            .drop("column")
+            .collect()
+            .rows(),
+        )

@@ -1,0 +1,40 @@
+"""Spreadsheets: one sheet's cells as text, laid out like a delimited file's."""
+
+import io
+
+from fewer.errors import InputError
+from fewer.table.frames import as_text
+from fewer.table.layout import table_in
+from fewer.table.model import Cells, Notice, listed, quoted
+from fewer.table.names import loosely
+from fewer.table.options import ReadOptions
+
+
+def read_workbook(data: bytes, options: ReadOptions) -> Cells:
+    """The sheet asked for, or else the visible one with the most cells: cover sheets and notes are small."""
+    from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
+
+    try:
+        book = CalamineWorkbook.from_filelike(io.BytesIO(data))
+        visible = [sheet.name for sheet in book.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible]
+        names = visible if options.sheet is None else [_sheet_name(str(options.sheet), book.sheet_names)]
+        sheets = [sheet for sheet in map(book.get_sheet_by_name, names) if sheet.height]
+    except CalamineError as error:
+        raise InputError(
+            f"Cannot open the file as a workbook ({quoted(error)}). If it is a zip archive, unpack it first."
+        ) from error
+    if not sheets:
+        raise InputError(f"There is no table in {listed(names)}: the sheet is empty.")
+    sheet = max(sheets, key=lambda sheet: sheet.height * sheet.width)
+    cells = table_in([[as_text(value) or "" for value in row] for row in sheet.to_python()], options)
+    if others := [other.name for other in sheets if other is not sheet]:
+        message = f"Read the largest sheet, {quoted(sheet.name)}; use --sheet for {listed(others)}."
+        cells.notices.insert(0, Notice("sheet", message, len(others), warning=True))
+    return cells
+
+
+def _sheet_name(wanted: str, names: list[str]) -> str:
+    numbers = {str(number): name for number, name in enumerate(names, 1)}
+    if name := (numbers | {loosely(name): name for name in names}).get(loosely(wanted)):
+        return name
+    raise InputError(f"The workbook has no sheet {quoted(wanted)}. Give --sheet one of {listed(names, 10)}.")
