@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from threading import Timer
@@ -22,6 +22,7 @@ class Progress:
     best_size: int | None
     fraction: float | None
     """How much of the job is done, if that is known."""
+    metric: str = ""
 
 
 Callback = Callable[[Progress], bool | None]
@@ -39,7 +40,7 @@ class Budget:
     _fitters: list[Fitter] = field(default_factory=list, init=False)
 
     @contextmanager
-    def running(self) -> Iterator[None]:
+    def running(self) -> Generator[None]:
         """Start the clock. When it runs out, the watched fitters are stopped in the middle of their work."""
         if self.max_time is None or math.isinf(self.max_time):
             yield

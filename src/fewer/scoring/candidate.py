@@ -1,7 +1,7 @@
 """A scored subset, and the one rule that picks among them."""
 
 from array import array
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -42,6 +42,15 @@ class Candidate:
         if (self.score, -self.size) != (other.score, -other.size):
             return (self.score, -self.size) > (other.score, -other.size)
         return sorted(self.subset) < sorted(other.subset)
+
+
+def undominated(candidates: Iterable[Candidate], cost: Callable[[Subset], float]) -> list[Candidate]:
+    """Those that score higher than every cheaper one, cheapest first."""
+    kept: list[Candidate] = []
+    for each in sorted(candidates, key=lambda each: (cost(each.subset), -each.score, each.size, sorted(each.subset))):
+        if not kept or each.score > kept[-1].score:
+            kept.append(each)
+    return kept
 
 
 def best_of(candidates: Iterable[Candidate]) -> Candidate | None:

@@ -4,7 +4,7 @@ import sqlite3
 import threading
 import warnings
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Generator, Iterable
 from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
@@ -18,7 +18,7 @@ SCHEMA = f"""
 BEGIN;
 CREATE TABLE settings (name TEXT PRIMARY KEY, value INTEGER NOT NULL);
 CREATE TABLE problems (id INTEGER PRIMARY KEY, fingerprint TEXT UNIQUE NOT NULL);
-CREATE TABLE answers (problem INTEGER NOT NULL, question BLOB NOT NULL, answer BLOB NOT NULL, checksum INTEGER NOT NULL);
+CREATE TABLE answers (problem INTEGER, question BLOB, answer BLOB, checksum INTEGER);
 PRAGMA application_id = {APPLICATION_ID};
 PRAGMA user_version = {FORMAT};
 COMMIT;
@@ -111,7 +111,7 @@ class Checkpoint:
         database.executescript("BEGIN EXCLUSIVE; COMMIT;")
 
     @contextmanager
-    def _explained(self) -> Iterator[None]:
+    def _explained(self) -> Generator[None]:
         try:
             with self._lock:
                 yield
@@ -120,7 +120,7 @@ class Checkpoint:
 
 
 @contextmanager
-def open_checkpoint(path: str | PathLike[str] | None) -> Iterator[Checkpoint | None]:
+def open_checkpoint(path: str | PathLike[str] | None) -> Generator[Checkpoint | None]:
     """Within a process these nest and share one connection, so that many fits can be held under one lock."""
     if path is None:
         yield None

@@ -5,6 +5,7 @@ from typing import Any
 
 from sklearn.pipeline import Pipeline
 
+from fewer.scoring.numbered_classes import NumberedClasses
 from fewer.scoring.problem import Problem
 
 SECONDS_PER_CALL = 0.003
@@ -12,6 +13,8 @@ SECONDS_PER_SORTED_CELL = 2e-8
 
 
 def final_model(estimator: Any) -> Any:
+    if isinstance(estimator, NumberedClasses):
+        return getattr(estimator, "estimator_", estimator.estimator)
     return final_model(estimator[-1]) if isinstance(estimator, Pipeline) else estimator
 
 

@@ -1,7 +1,7 @@
 """All that a search sees. It asks about subsets; the cache, racing, budgets, workers and history happen here."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import islice, tee
 from typing import Any
 
@@ -19,6 +19,7 @@ from fewer.scoring.history import MAX_ROWS, History
 from fewer.scoring.limits import Limits
 from fewer.scoring.problem import Fold
 from fewer.scoring.racing import MIN_FOLDS, race
+from fewer.scoring.statistics import statistic
 from fewer.scoring.units import Subset, ascending
 from fewer.scoring.walk import EverySubset, Walked, walk
 from fewer.scoring.work import Work, importances_of
@@ -51,7 +52,7 @@ class Evaluator:
         self.required, self.costs = self.limits.required, self.limits.costs
         self.min_size, self.max_size = self.limits.min_size, self.limits.max_size
         self.budget = budget or Budget()
-        self.history = History(self.problem.units.of_column)
+        self.history = History(self.problem.units.of_column, self.limits)
         self.notes: list[str] = []
         """Sentences for the user."""
         self.ranking: np.ndarray | None = None
@@ -63,7 +64,7 @@ class Evaluator:
         self._forest, self._proxy = forest, None
         self._means: dict[bytes, float] = {}
         self._raced: set[bytes] = set()
-        self._on_progress = self._report
+        self._on_progress: Callable[[], None] = self._report
         self.begin("search")
 
     def score(self, subsets: Sequence[Subset], near: Subset | None = None, bar: float | None = None) -> np.ndarray:
@@ -90,6 +91,14 @@ class Evaluator:
         self._idle_steps = 0 if top > self._stage_best else self._idle_steps + 1
         self._stage_best = max(top, self._stage_best)
         return means
+
+    def candidate(self, subset: Subset) -> Candidate | None:
+        """One subset with its fold scores, whatever budget is left; None if it fails."""
+        scores, errors = self._work.all_scores([subset], range(self.n_folds), None)
+        if (key := pack(subset, self.n_units)) not in self._means and self.evaluations_left:
+            self._means[key] = self.history.add([subset], [key], scores, self.stage)[0]
+        self.history.first_error = self.history.first_error or errors.get(0, "")
+        return Candidate(subset, float(scores.mean()), scores[0], self.stage) if np.isfinite(scores).all() else None
 
     def every_cost(self, pool: Subset) -> tuple[int, float]:
         """How many subsets `score_every` would score, and an estimate of its seconds on one thread."""
@@ -143,7 +152,7 @@ class Evaluator:
     def importances(
         self, subset: Subset, kind: ImportanceKind = "permutation", shadow_seed: int | None = None
     ) -> Importances:
-        """The model's importances on all rows, in ascending order of unit; -inf for a unit that makes the model fail."""
+        """The model's importances on all rows; -inf for a unit that makes the model fail."""
         self._on_progress()
         (found,) = self._work.each(importances_of, [(subset, kind, shadow_seed)], Importances)
         if found.error and np.isneginf(found.real).all():
@@ -151,13 +160,11 @@ class Evaluator:
         self.history.first_error = self.history.first_error or found.error
         return found
 
-    def statistic(self, name: str, pool: Subset, **options: Any) -> np.ndarray:
+    def statistic(self, name: str, pool: Subset) -> np.ndarray:
         """A filter statistic on all rows, in ascending order of unit."""
-        from fewer.scoring.statistics import statistic
-
         self.budget.check_clock()
         self._on_progress()
-        return statistic(name, self.problem, ascending(pool), **options)
+        return statistic(self.problem, name, pool)
 
     def proxy(self) -> "Evaluator":
         """An evaluator of a quick forest on the same folds and clock, whose candidates are never the answer.
@@ -245,7 +252,7 @@ class Evaluator:
     def _walk(self, every: EverySubset) -> None:
         keep_rows = self.history.count + every.count <= MAX_ROWS
         blocks, asked = tee(every.blocks())
-        for walked in self._work.each(walk, ((block, keep_rows) for block in asked), Walked):
+        for walked in self._work.each(walk, ((block, keep_rows, block.prices(self.costs)) for block in asked), Walked):
             block = next(blocks)
             self.history.extend(walked.rows(block, self.stage), walked.n_subsets, walked.n_failed)
             for mask, scores in zip(walked.best_masks.tolist(), walked.best_scores, strict=True):
@@ -260,4 +267,5 @@ class Evaluator:
             fraction = (self.history.count - self._expected[0]) / max(1, self._expected[1])
         if fraction is not None:
             fraction = first + fraction * (last - first)
-        self.budget.report(Progress(self.stage, self.history.count, best and best.score, best and best.size, fraction))
+        score, size = (best.score, best.size) if best else (None, None)
+        self.budget.report(Progress(self.stage, self.history.count, score, size, fraction, str(self.problem.metric)))

@@ -24,7 +24,8 @@ class FitParams:
         for name, value in params.items():
             if _bare(name) in ONE_PER_COLUMN and not isinstance(value, str | None):
                 raise InputError(
-                    f"The fit parameter {name!r} lists columns, which change from fit to fit; use a frame's names and dtypes instead."
+                    f"The fit parameter {name!r} lists columns, which change from fit to fit; "
+                    "use a frame's names and dtypes instead."
                 )
 
     def with_weights(self, estimator: Any, weights: np.ndarray | None) -> Self:

@@ -1,12 +1,14 @@
 """The append-only record of every candidate."""
 
+from bisect import bisect_right
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
 
-from fewer.scoring.candidate import Candidate, pack, unpack
+from fewer.scoring.candidate import Candidate, pack, undominated, unpack
+from fewer.scoring.limits import Limits
 from fewer.scoring.units import Subset
 
 MAX_ROWS = 2**22
@@ -48,17 +50,21 @@ class Rows:
 class History(Mapping[str, np.ndarray]):
     """Equal-length arrays with one row per candidate, built when they are asked for.
 
-    `support` is [candidate, column of X], and `n_features` counts units. A candidate whose `status` is "failed" or
-    "raced" has a NaN score. Past `MAX_ROWS` candidates the rows are only the best of each size; `count` has them all.
+    `support` is [candidate, column of X], and `n_features` counts units. `status` is "ok", "failed" (its score is
+    `error_score`) or "raced" (NaN). Past `MAX_ROWS` candidates the rows are the best of each size; `count` has all.
     """
 
     FIELDS = ("support", "n_features", "mean_test_score", "std_test_score", "status", "stage")
 
-    def __init__(self, unit_of_column: np.ndarray) -> None:
+    def __init__(self, unit_of_column: np.ndarray, limits: Limits) -> None:
         self.count = 0
         self.n_failed = 0
         self.first_error = ""
         self.best_by_size: dict[int, Candidate] = {}
+        self.best_by_cost: list[Candidate] = []
+        """If units have prices: the allowed candidates that beat every cheaper one, cheapest first."""
+        self.error_score = np.nan
+        self._limits = limits
         self._unit_of_column = unit_of_column
         self._n_units = int(unit_of_column.max()) + 1
         self._rows: list[Rows] = []
@@ -76,7 +82,7 @@ class History(Mapping[str, np.ndarray]):
         self.extend(rows, len(subsets), int((status == FAILED).sum()))
         for row in np.argsort(-mean)[: is_scored.sum()].tolist():
             rival = self.best_by_size.get(len(subsets[row]))
-            if rival is None or mean[row] >= rival.score:
+            if rival is None or mean[row] >= rival.score or self._limits.costs is not None:
                 self.offer(Candidate(subsets[row], float(mean[row]), scores[row].copy(), stage))
         return np.where(is_scored, mean, -np.inf)
 
@@ -91,6 +97,11 @@ class History(Mapping[str, np.ndarray]):
         rival = self.best_by_size.get(candidate.size)
         if rival is None or candidate.beats(rival):
             self.best_by_size[candidate.size] = candidate
+        if self._limits.costs is not None and self._limits.allows(candidate.size):
+            steps, cost = self.best_by_cost, self._limits.cost
+            dearer = bisect_right(steps, cost(candidate.subset), key=lambda step: cost(step.subset))
+            if not dearer or candidate.score >= steps[dearer - 1].score:
+                self.best_by_cost = undominated([*steps, candidate], cost)
 
     @property
     def is_complete(self) -> bool:
@@ -111,7 +122,7 @@ class History(Mapping[str, np.ndarray]):
             case "n_features":
                 return _join([rows.subsets.sizes() for rows in parts], np.intp)
             case "mean_test_score":
-                return _join([rows.mean for rows in parts], float)
+                return _join([np.where(rows.status == FAILED, self.error_score, rows.mean) for rows in parts], float)
             case "std_test_score":
                 return _join([rows.std for rows in parts], float)
             case "status":
@@ -137,7 +148,7 @@ class History(Mapping[str, np.ndarray]):
 
     def _rows_of(self, best: Candidate) -> Rows:
         subsets = Listed([pack(best.subset, self._n_units)], [best.size])
-        return Rows(subsets, np.array([best.score]), np.array([best.fold_scores.std()]), np.int8([OK]), best.stage)
+        return Rows(subsets, np.array([best.score]), np.array([best.fold_scores.std()]), np.full(1, OK), best.stage)
 
     def _support(self, parts: list[Rows]) -> np.ndarray:
         matrix, first = np.zeros((sum(len(rows.mean) for rows in parts), self._n_units), bool), 0

@@ -12,7 +12,7 @@ from fewer.errors import InputError
 from fewer.scoring.answers import ImportanceKind, Importances, Stopped, describe
 from fewer.scoring.cost import final_model
 from fewer.scoring.narrowing import column_transformer
-from fewer.scoring.problem import Fold
+from fewer.scoring.problem import Fold, Problem
 from fewer.scoring.seeding import reseeded
 from fewer.scoring.shuffling import Shuffler, beside_shuffled
 from fewer.scoring.training import Fitted, Trainer
@@ -46,9 +46,9 @@ def measure_importances(
         rows = problem.training_rows(fold)
         return Importances(model_importances(trainer.fit(subset, Fold(rows, rows[:1])), getter))
     rng = np.random.default_rng([problem.seed, 0 if fold is None else fold + 1])
-    losses = [_losses(trainer.fit(subset, inner), rng, check) for inner in _held_out(trainer, fold)]
-    known = np.isfinite(losses).all(axis=1)
-    return Importances(np.mean(losses, axis=0, where=known[:, None]) if known.any() else np.zeros(len(subset)))
+    losses = [_losses(trainer.fit(subset, inner), rng, check) for inner in held_out_folds(problem, fold)]
+    known = [each for each in losses if np.isfinite(each).all()]
+    return Importances(np.mean(known, axis=0) if known else np.zeros(len(subset)))
 
 
 def model_importances(fitted: Fitted, getter: Getter) -> np.ndarray:
@@ -91,7 +91,7 @@ def despite_failures(
     filled = np.full((2, len(units)), -np.inf)
     if is_sound.any() and not is_sound.all():
         try:
-            real, shadow = measure(frozenset(units[is_sound].tolist()))
+            real, shadow, _ = measure(frozenset(units[is_sound].tolist()))
             filled[0, is_sound], filled[1, is_sound] = real, -np.inf if shadow is None else shadow
         except Stopped:
             raise
@@ -100,8 +100,9 @@ def despite_failures(
     return Importances(filled[0], filled[1], describe(cause))
 
 
-def _held_out(trainer: Trainer, fold: int | None) -> list[Fold]:
-    inner = trainer.problem.inner_folds(fold, MAX_INNER_FOLDS)
+def held_out_folds(problem: Problem, fold: int | None) -> list[Fold]:
+    """The splits of a fold's training rows on which permutation importance is measured."""
+    inner = problem.inner_folds(fold, MAX_INNER_FOLDS)
     enough = np.searchsorted(np.cumsum([len(each.test) for each in inner]), ENOUGH_HELD_OUT_ROWS) + 1
     return [Fold(train, test[:: -(-len(test) // MAX_HELD_OUT_ROWS)]) for train, test in inner[:enough]]
 

@@ -9,6 +9,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
 
 from fewer.scoring.narrowing import column_transformer
+from fewer.scoring.numbered_classes import NumberedClasses
 from fewer.scoring.problem import Problem
 from fewer.table.columns import Holds
 from fewer.table.encoder import Encoder
@@ -23,7 +24,11 @@ def intake(problem: Problem) -> Encoder | None:
     if (is_plain and not table.has_gaps) or column_transformer(estimator):
         return None
     library = type(estimator).__module__.partition(".")[0]
-    if library in ("lightgbm", "xgboost") or type(estimator).__name__.startswith("HistGradientBoosting"):
+    if (
+        library in ("lightgbm", "xgboost")
+        or isinstance(estimator, NumberedClasses)
+        or type(estimator).__name__.startswith("HistGradientBoosting")
+    ):
         offers = [None, Encoder(categories=table.is_frame), Encoder()]
     elif library == "sklearn" and not isinstance(estimator, Pipeline) and not _wraps_a_pipeline(estimator):
         # No trial: these would read categories such as 1, 2, 3 as numbers, and some cannot take infinities.
@@ -53,8 +58,7 @@ def _trial_rows(problem: Problem) -> np.ndarray:
 def _accepts(problem: Problem, encoder: Encoder | None, rows: np.ndarray) -> bool:
     """Tags do not say what a pipeline or another library's model takes, so it is tried on a few rows."""
     X, model = problem.columns.take(rows, None), clone(problem.estimator)
-    if "early_stopping_rounds" in model.get_params(deep=False):
-        model.set_params(early_stopping_rounds=None)
+    model.set_params(**{name: None for name in model.get_params() if name.endswith("early_stopping_rounds")})
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")

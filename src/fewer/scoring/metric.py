@@ -53,15 +53,14 @@ class Metric:
         name = _known_name(scoring)
         if name in _FOR_TWO_CLASSES and len(labels) > 2 and y.ndim == 1:
             raise InputError(
-                f"The scorer {name!r} is for two classes and the target has {len(labels)}; use {_FOR_TWO_CLASSES[name]!r}."
+                f"The scorer {name!r} is for two classes and the target has {len(labels)}; "
+                f"use {_FOR_TWO_CLASSES[name]!r}."
             )
         if name in _OF_ONE_CLASS and positive not in (None, 1):
             function, response = _OF_ONE_CLASS[name]
             return cls(name, metrics.make_scorer(function, response_method=response, pos_label=positive), positive)
         if name == "neg_log_loss" and len(labels) and y.ndim == 1:
-            # Naming the labels lets a fold be scored when a rare class is absent from its test rows.
-            options = {"greater_is_better": False, "response_method": "predict_proba", "labels": labels}
-            return cls(name, metrics.make_scorer(metrics.log_loss, **options), positive)
+            return cls(name, neg_log_loss, positive)
         return cls(name, metrics.get_scorer(name), positive)
 
     @property
@@ -71,6 +70,14 @@ class Metric:
 
     def __str__(self) -> str:
         return self.name or getattr(self.scorer, "__name__", repr(self.scorer))
+
+
+def neg_log_loss(model: Any, X: Any, y: np.ndarray, sample_weight: np.ndarray | None = None) -> float:
+    """scikit-learn's, but it also scores a fold whose training or test rows lack a rare class."""
+    probabilities = np.asarray(model.predict_proba(X))
+    of_truth = (probabilities * (np.asarray(y)[:, None] == np.asarray(model.classes_))).sum(axis=1, dtype=float)
+    tiny = float(np.finfo(probabilities.dtype).eps)
+    return float(np.average(np.log(np.clip(of_truth, tiny, 1 - tiny)), weights=sample_weight))
 
 
 def _known_name(scoring: Any) -> str:

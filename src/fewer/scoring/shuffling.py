@@ -14,7 +14,7 @@ class Shuffler:
 
     def __init__(self, X: Any, order: np.ndarray) -> None:
         self._table = Columns(X)
-        self._reordered = self._table.take(order, None)
+        self._reordered: Any = self._table.take(order, None)
         if not self._table.is_frame and not self._table.is_sparse:
             self._scratch, self._changed = X.copy(), np.empty(0, np.intp)
 

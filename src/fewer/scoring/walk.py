@@ -38,6 +38,9 @@ class Block:
     def subset(self, mask: int) -> Subset:
         return frozenset(self.fixed) | {unit for bit, unit in enumerate(self.free) if mask >> bit & 1}
 
+    def prices(self, costs: np.ndarray | None) -> list[float] | None:
+        return None if costs is None else costs[list(self.free)].tolist()
+
     def sizes(self) -> np.ndarray:
         return np.bitwise_count(self.masks()).astype(np.intp) + len(self.fixed)
 
@@ -63,7 +66,7 @@ class Walked(NamedTuple):
         return Rows(block, self.mean, self.std, status, stage) if len(self.mean) == self.n_subsets else None
 
 
-def walk(fitter: Fitter, block: Block, keep_rows: bool) -> Walked:
+def walk(fitter: Fitter, block: Block, keep_rows: bool, prices: list[float] | None) -> Walked:
     scores = fitter.score_every(block.free, frozenset(block.fixed), range(len(fitter.problem.folds)))
     masks = block.masks()
     mean, std = np.empty(len(masks)), np.empty(len(masks) * keep_rows)
@@ -85,9 +88,19 @@ def walk(fitter: Fitter, block: Block, keep_rows: bool) -> Walked:
     tied = (mean == top[sizes]) & ~failed
     # `free` descends, so the highest mask has the earliest units.
     np.maximum.at(best, sizes[tied], masks[tied])
-    best, mean[failed] = best[best >= 0], np.nan
+    best = best[best >= 0] if prices is None else np.union1d(best[best >= 0], _best_by_cost(masks, mean, prices))
+    mean[failed] = np.nan
     best_scores = np.ascontiguousarray(scores[:, best].T, dtype=float)
     return Walked(len(masks), int(failed.sum()), best, best_scores, mean if keep_rows else np.empty(0), std)
+
+
+def _best_by_cost(masks: np.ndarray, mean: np.ndarray, prices: list[float]) -> np.ndarray:
+    costs = np.zeros(1)
+    for price in prices:
+        costs = np.concatenate([costs, costs + price])
+    order = np.lexsort((-masks, np.bitwise_count(masks), -mean, costs[masks]))
+    record = np.maximum.accumulate(np.concatenate([[-np.inf], mean[order]]))
+    return masks[order[mean[order] > record[:-1]]]
 
 
 class EverySubset:

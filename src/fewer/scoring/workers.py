@@ -5,7 +5,7 @@ import uuid
 import warnings
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
-from typing import TYPE_CHECKING, Any, Self, TypeVar
+from typing import Any, Self, TypeVar
 
 import joblib
 import numpy as np
@@ -15,30 +15,33 @@ from sklearn.utils.parallel import Parallel, delayed
 from fewer.scoring.fitter import Fitter
 from fewer.scoring.threads import with_threads
 
-if TYPE_CHECKING:
-    from fewer.scoring.cluster import Cluster
-
 T = TypeVar("T")
 
 FITTERS_KEPT_PER_WORKER = 3
 _received: dict[str, Fitter] = {}
 
 
+def dask_client() -> Any:
+    """The client behind `joblib.parallel_config(backend="dask")` in this thread, or None."""
+    backend, _ = get_active_backend()
+    return backend.client if type(backend).__name__ == "DaskDistributedBackend" else None
+
+
 class Workers:
     """`n_jobs` workers of joblib's active backend. Use it in a `with` block, which lets go of what they were sent."""
 
     def __init__(self, n_jobs: int | None = 1) -> None:
-        backend, _ = get_active_backend()
-        self._cluster: Cluster | None = None
-        if type(backend).__name__ == "DaskDistributedBackend" and n_jobs != 1:
+        self._cluster = None
+        if n_jobs != 1 and (client := dask_client()):
             from fewer.scoring.cluster import Cluster
 
-            self._cluster = Cluster(backend.client)
+            self._cluster = Cluster(client)
+        self.is_remote = self._cluster is not None
         self.count = self._cluster.n_threads if self._cluster else joblib.effective_n_jobs(n_jobs)
         self.threads = 1 if self._cluster else min(self.count, joblib.cpu_count())
         """For a native fitter in this process."""
         self._parcels: dict[Fitter, tuple[str, np.ndarray]] = {}
-        self._parallel: Parallel | None = None
+        self._parallel: Any = None
         self._exits = ExitStack()
 
     def __enter__(self) -> Self:

@@ -36,7 +36,7 @@ class Columns:
             raise InputError("X has columns that share a name; rename them so that each is unique.") from error
         self.is_frame = isinstance(frame, nw.DataFrame)
         self.is_sparse = sparse.issparse(X)
-        self.X = X if self.is_frame or self.is_sparse else _as_array(X)
+        self.X: Any = X if self.is_frame or self.is_sparse else _as_array(X)
         if len(self.X.shape) != 2:
             raise InputError(f"X must be a table, not {len(self.X.shape)}-D. Reshape your data to rows by columns.")
         self.n_rows, self.n_columns = self.X.shape
@@ -110,7 +110,7 @@ class Columns:
         return values
 
     def levels(self, column: int) -> tuple[np.ndarray, list[str | None]]:
-        """Each row's position among the column's levels, and those levels as sorted text. None, for missing, is last."""
+        """Each row's position among the column's levels, and those levels: sorted text, then None for missing."""
         if is_pandas_dataframe(self.X):
             cells = self.X.iloc[:, column]
             codes, distinct = (cells.map(str, na_action="ignore") if cells.dtype == object else cells).factorize()
@@ -139,7 +139,7 @@ class Columns:
         return pl.Series(self.X[:, column].astype("datetime64[us]"))
 
     def _pandas_holds(self, column: int, dtype: Any) -> Holds:
-        if dtype == object:
+        if dtype.name == "object":
             return _objects_hold(self.X.iloc[:, column].dropna())
         if dtype.kind == "M":
             return Holds.TIMESTAMPS

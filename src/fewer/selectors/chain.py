@@ -1,0 +1,133 @@
+"""Runs stages in order, each from what the last one left, and turns the end of the chain into one answer."""
+
+import warnings
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import replace
+
+import numpy as np
+from sklearn.exceptions import FitFailedWarning
+
+from fewer.errors import InputError
+from fewer.scoring.candidate import Candidate, best_of
+from fewer.scoring.evaluator import Evaluator, Stopped, Subset
+from fewer.scoring.size_rule import Choice, Rescore, smallest_within_tolerance
+from fewer.scoring.statistics import f_test
+from fewer.scoring.units import ascending
+from fewer.search.base import Handoff, Search
+
+CUT_SHORT = ("max_time", "callback", "interrupt")
+
+
+class Chain:
+    def __init__(self, stages: Sequence[Search], evaluator: Evaluator) -> None:
+        self.stages, self.evaluator = stages, evaluator
+        self.handoff = Handoff(frozenset(range(evaluator.n_units)))
+        self.stopped_by: str | None = None
+        self.interruption: KeyboardInterrupt | None = None
+        self._pool_as_answer: Candidate | None = None
+
+    def run(self, around_stage: Callable[[str], AbstractContextManager]) -> None:
+        try:
+            for position, stage in enumerate(self.stages):
+                self.evaluator.begin(stage.name, (position / len(self.stages), (position + 1) / len(self.stages)))
+                with around_stage(stage.name):
+                    ended_with_pool = self._run_stage(stage, position)
+            if ended_with_pool:
+                self._answer_with_pool()
+        except (Stopped, KeyboardInterrupt) as stop:
+            self._stop(stop)
+
+    def choose(self, by_tolerance: bool, max_loss: float | None, rescore: Rescore | None) -> Choice:
+        """Apply the size rule. Raises if nothing could be scored, and warns once if some candidates failed."""
+        evaluator, history = self.evaluator, self.evaluator.history
+        best = self._pool_as_answer or evaluator.best
+        self._report_failures(has_answer=best is not None)
+        if best is None:
+            best = self._unscored_guess()
+        elif by_tolerance and self._pool_as_answer is None:
+            front = evaluator.front if evaluator.costs is None else history.best_by_cost
+            try:
+                is_fair = evaluator.is_adaptive and self.stopped_by not in CUT_SHORT
+                return smallest_within_tolerance(front, max_loss, rescore if is_fair else None)
+            except (Stopped, KeyboardInterrupt) as stop:
+                self._stop(stop)
+                return smallest_within_tolerance(front, max_loss, None)
+        return Choice(best, best)
+
+    def _run_stage(self, stage: Search, position: int) -> bool:
+        evaluator, given = self.evaluator, self.handoff
+        evaluator.ranking = None
+        try:
+            left = stage.run(evaluator, given, np.random.default_rng([evaluator.problem.seed, 2, position]))
+        except Stopped as stop:
+            if stop.args != ("patience",):
+                raise
+            self.stopped_by, left = "patience", None
+        if left is None:
+            best = best_of(each for each in evaluator.front if each.subset <= given.pool)
+            prior = given.prior if evaluator.ranking is None else evaluator.ranking
+            self.handoff = replace(given, start=best.subset if best else given.start, prior=prior)
+            return False
+        pool = self._resized(left.pool, left.prior, len(left.pool | evaluator.required))
+        start = left.start or (given.start or frozenset()) & pool
+        self.handoff = Handoff(
+            pool, start or None, given.prior if left.prior is None else left.prior, {**given.verdicts, **left.verdicts}
+        )
+        return True
+
+    def _answer_with_pool(self) -> None:
+        evaluator, prior = self.evaluator, self.handoff.prior
+        pool = self._resized(self.handoff.pool, prior, min(len(self.handoff.pool), evaluator.max_size))
+        self._pool_as_answer = evaluator.candidate(pool)
+        if self._pool_as_answer is None:
+            harmful = frozenset(ascending(pool)[np.isneginf(evaluator.importances(pool).real)].tolist())
+            prior = np.zeros(evaluator.n_units) if prior is None else prior.astype(float)
+            prior[list(harmful)] = -np.inf
+            self._pool_as_answer = evaluator.candidate(self._resized(pool - harmful, prior, len(pool - harmful)))
+
+    def _resized(self, subset: Subset, prior: np.ndarray | None, size: int) -> Subset:
+        """The required units, then the subset's, then others by their prior, up to `size` or at least the minimum."""
+        evaluator, units = self.evaluator, np.arange(self.evaluator.n_units)
+        keys = [np.zeros(len(units)) if prior is None else -prior]
+        keys += [~np.isin(units, ascending(each)) for each in (subset, evaluator.required)]
+        return frozenset(np.lexsort(keys)[: max(size, evaluator.min_size)].tolist())
+
+    def _unscored_guess(self) -> Candidate:
+        """When the run ended before any subset of an allowed size had a score."""
+        evaluator, everything = self.evaluator, frozenset(range(self.evaluator.n_units))
+        scored = evaluator.history.best_by_size
+        nearest = (
+            scored[min(scored, key=lambda size: abs(size - evaluator.max_size))].subset if scored else self.handoff.pool
+        )
+        prior = evaluator.ranking if evaluator.ranking is not None and evaluator.ranking.any() else self.handoff.prior
+        if prior is None and not evaluator.limits.allows(len(nearest)) and evaluator.problem.y.ndim == 1:
+            prior = f_test(evaluator.problem, everything)
+        sentence = f"The search ended ({self.stopped_by}) before a set of an allowed size was scored, so the columns are a guess."
+        evaluator.note(sentence)
+        if self.interruption is None:
+            warnings.warn(sentence, stacklevel=2)
+        return Candidate(
+            self._resized(nearest, prior, min(len(nearest), evaluator.max_size)),
+            np.nan,
+            np.full(evaluator.n_folds, np.nan),
+        )
+
+    def _report_failures(self, has_answer: bool) -> None:
+        history, problem = self.evaluator.history, self.evaluator.problem
+        cause = history.first_error or "the score was not a number"
+        ran_out = self.stopped_by in CUT_SHORT or (self.stopped_by and history.best_by_size)
+        if not has_answer and not ran_out:
+            what = f"{type(problem.estimator).__name__} and the scorer '{problem.metric}'"
+            raise InputError(f"No subset of an allowed size could be scored with {what}. The first cause: {cause}")
+        if history.n_failed:
+            sentence = f"{history.n_failed:,} of {history.count:,} candidates failed and were passed over. The first cause: {cause}"
+            self.evaluator.note(sentence)
+            warnings.warn(sentence, FitFailedWarning, stacklevel=2)
+
+    def _stop(self, stop: Stopped | KeyboardInterrupt) -> None:
+        if isinstance(stop, KeyboardInterrupt):
+            self.stopped_by, self.interruption = "interrupt", stop
+        else:
+            # Only the clock stops a fitter, which does not know why.
+            self.stopped_by = stop.args[0] if stop.args else "max_time"

@@ -1,0 +1,34 @@
+"""Our choices where the user makes none: the model, the metric and the folds."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.base import is_classifier
+from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
+
+from fewer.scoring.folds import shuffled_folds
+from fewer.scoring.problem import Fold
+
+N_FOLDS = 5
+
+
+def default_forest(task: str) -> Any:
+    if task == "classification":
+        return RandomForestClassifier()
+    return RandomForestRegressor(max_features=1 / 3, min_samples_leaf=2)
+
+
+def default_scoring(estimator: Any, y: np.ndarray) -> str:
+    """Never plain accuracy, which rewards ignoring a rare class."""
+    if not is_classifier(estimator):
+        return "neg_root_mean_squared_error"
+    gives_probabilities = hasattr(estimator, "predict_proba")
+    if y.ndim > 1:
+        return "f1_macro"
+    if len(np.unique(y)) == 2 and (gives_probabilities or hasattr(estimator, "decision_function")):
+        return "roc_auc"
+    return "neg_log_loss" if gives_probabilities else "balanced_accuracy"
+
+
+def default_folds(y: np.ndarray, task: str, groups: np.ndarray | None, seed: int) -> list[Fold]:
+    return shuffled_folds(y, groups, N_FOLDS, stratify=task == "classification" and y.ndim == 1, seed=seed)

@@ -1,0 +1,238 @@
+"""The one selector: any model, any search."""
+
+from collections.abc import Sequence
+from functools import partial
+from os import PathLike
+from typing import Any, ClassVar, NamedTuple, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, MetaEstimatorMixin, clone
+from sklearn.feature_selection import SelectorMixin
+from sklearn.pipeline import Pipeline
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from fewer.scoring.candidate import Candidate, undominated
+from fewer.scoring.checkpoint import Checkpoint, open_checkpoint
+from fewer.scoring.engines import choose_fitter
+from fewer.scoring.evaluator import Budget, Evaluator
+from fewer.scoring.memory import check_memory
+from fewer.scoring.problem import Problem
+from fewer.scoring.seeding import seed_from, seeded
+from fewer.scoring.size_rule import Choice
+from fewer.scoring.workers import Workers
+from fewer.selectors.chain import CUT_SHORT, Chain
+from fewer.selectors.defaults import default_forest
+from fewer.selectors.options import check_options, limits_of, plan_of
+from fewer.selectors.pipeline import pipeline_for
+from fewer.selectors.posing import fresh_folds, pose
+from fewer.selectors.watching import CallbackSupportMixin, Watchers, with_callbacks
+from fewer.table.columns import Columns
+
+
+class Scored(NamedTuple):
+    """A subset on a front."""
+
+    columns: np.ndarray
+    """Positions in X."""
+    score: float
+    std: float
+    cost: float
+    """The sum of its units' `costs`, or their number."""
+
+
+class Selector(CallbackSupportMixin, SelectorMixin, MetaEstimatorMixin, BaseEstimator):
+    """Search for the columns that a model needs, by cross-validation.
+
+    Sizes count units: a column, or a group in `feature_groups`. Columns are given by name or position.
+
+    Parameters
+    ----------
+    estimator : any scikit-learn estimator or pipeline, or a name such as "tree"; None is a random forest.
+    search : "auto", a name, a search object, or a list in which each stage hands on to the next.
+    task : "auto", "classification" or "regression". It matters only when `estimator` is None or a name.
+    scoring, cv : as in scikit-learn. None is a metric that suits the task, and shuffled folds that respect `groups`.
+    size : "auto" for the smallest set within a tolerance of the best score, "best", or a number.
+    max_loss : that tolerance, in the metric's units. By default it is one standard error, within a cap.
+    min_features, max_features, keep : limits on the answer, and columns that are always in it.
+    feature_groups : lists of columns that go in or out together, or a dict of such lists by name.
+    costs : a price for each column, as a sequence or a dict (others cost 1). "Smallest" then means cheapest.
+    max_evaluations, max_time : end the search after this many candidates or seconds, with the best so far.
+    patience : end a stage after this many steps that bring no better score.
+    racing : stop scoring a candidate once its first folds show that it will not win.
+    tune : also tune a tree's or forest's own parameters on the chosen columns.
+    engine : "native" raises if the compiled engine cannot stand in; "sklearn" always fits the estimator itself.
+    error_score : "raise", or the score that the history shows for a failed candidate, which never wins.
+    checkpoint : a file that saves all work, so that the same call resumes after a crash.
+    callbacks : functions that get a `Progress` and may return True to stop, or scikit-learn callbacks.
+    n_jobs, random_state, verbose : as in scikit-learn. A seed fixes the result, whatever `n_jobs` is.
+
+    Attributes
+    ----------
+    support_ : the mask of the chosen columns.
+    search_score_ : their score on the folds that chose them. It is optimistic: `fewer.select` gives a held-out one.
+    choice_ : what the size rule did, with its `loss` and `tolerance`; `str` makes it a sentence.
+    front_ : a dict from each size to its best subset, with `columns`, `score`, `std` and `cost`.
+    pareto_front_ : the subsets that score higher than every cheaper one, cheapest first.
+    history_ : a mapping of equal-length arrays with a row for each candidate.
+    verdicts_ : masks that a stage named, such as Boruta's "confirmed", "tentative" and "rejected".
+    engine_, model_, scoring_, search_, notes_ : what was used, and what the stages had to say. `model_` is unfitted.
+    stopped_by_ : None, "patience", "max_evaluations", "max_time", "callback" or "interrupt".
+    cut_short_ : whether it was one of the last three. After Ctrl-C the attributes hold the best so far.
+    """
+
+    __metadata_request__fit: ClassVar = {"groups": True}
+
+    def __init__(
+        self,
+        estimator: Any = None,
+        search: Any = "auto",
+        *,
+        task: str = "auto",
+        scoring: Any = None,
+        cv: Any = None,
+        size: str | int = "auto",
+        max_loss: float | None = None,
+        min_features: int = 1,
+        max_features: int | None = None,
+        keep: Any = (),
+        feature_groups: Any = None,
+        costs: Any = None,
+        max_evaluations: int | None = None,
+        max_time: float | None = None,
+        patience: int | None = None,
+        racing: str | bool = "auto",
+        tune: bool = False,
+        engine: str = "auto",
+        error_score: float | str = np.nan,
+        checkpoint: str | PathLike[str] | None = None,
+        callbacks: Sequence[Any] = (),
+        n_jobs: int | None = None,
+        random_state: Any = None,
+        verbose: bool = False,
+    ) -> None:
+        self.estimator = estimator
+        self.search = search
+        self.task = task
+        self.scoring = scoring
+        self.cv = cv
+        self.size = size
+        self.max_loss = max_loss
+        self.min_features = min_features
+        self.max_features = max_features
+        self.keep = keep
+        self.feature_groups = feature_groups
+        self.costs = costs
+        self.max_evaluations = max_evaluations
+        self.max_time = max_time
+        self.patience = patience
+        self.racing = racing
+        self.tune = tune
+        self.engine = engine
+        self.error_score = error_score
+        self.checkpoint = checkpoint
+        self.callbacks = callbacks
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+        self.verbose = verbose
+
+    @with_callbacks
+    def fit(self, X: Any, y: Any, *, groups: Any = None, sample_weight: Any = None, **fit_params: Any) -> Self:
+        """`groups` go to the folds only, `sample_weight` to the model and the metric, and the rest to the model."""
+        check_options(self)
+        vars(self).pop("support_", None)
+        with (
+            Watchers(self) as watchers,
+            open_checkpoint(self.checkpoint) as checkpoint,
+            Workers(self.n_jobs) as workers,
+        ):
+            seed = seed_from(self.random_state)
+            problem = pose(
+                self.estimator,
+                X,
+                y,
+                task=self.task,
+                scoring=self.scoring,
+                cv=self.cv,
+                groups=groups,
+                sample_weight=sample_weight,
+                feature_groups=self.feature_groups,
+                fit_params=fit_params,
+                seed=checkpoint.seed(seed) if checkpoint and self.random_state is None else seed,
+            )
+            validate_data(self, problem.columns.X, skip_check_array=True)
+            budget = Budget(self.max_evaluations, self.max_time, self.patience, watchers.callbacks)
+            with budget.running():
+                evaluator = self._evaluator(problem, budget, workers, checkpoint)
+                stages, self.search_ = plan_of(self.search, evaluator)
+                watchers.begin(len(stages), X, y)
+                chain = Chain(stages, evaluator)
+                chain.run(watchers.stage)
+                fresh = fresh_folds(problem, self.cv) if self.size == "auto" and evaluator.is_adaptive else None
+                choice = chain.choose(
+                    self.size == "auto", self.max_loss, partial(evaluator.rescore, folds=fresh) if fresh else None
+                )
+                self._keep(chain, choice)
+            watchers.end(X, y)
+        if chain.interruption:
+            raise chain.interruption
+        return self
+
+    def transform(self, X: Any) -> Any:
+        """The chosen columns of X, as the same kind of table."""
+        check_is_fitted(self)
+        table = Columns(X)
+        validate_data(self, table.X, skip_check_array=True, reset=False)
+        return table.take(None, np.flatnonzero(self.support_))
+
+    def to_pipeline(self) -> Pipeline:
+        """What was scored (the columns, their encoding and the model) as an unfitted pipeline."""
+        check_is_fitted(self)
+        return clone(self._pipeline)
+
+    def _evaluator(
+        self, problem: Problem, budget: Budget, workers: Workers, checkpoint: Checkpoint | None
+    ) -> Evaluator:
+        fitter = choose_fitter(problem, self.engine, workers.threads, raise_errors=self.error_score == "raise")
+        check_memory(fitter, workers)
+        forest = default_forest(problem.task)
+        forest = None if type(problem.estimator) is type(forest) else seeded(forest, problem.seed)
+        limits = limits_of(self, problem.units)
+        return Evaluator(
+            fitter, limits, budget, racing=bool(self.racing), workers=workers, checkpoint=checkpoint, forest=forest
+        )
+
+    def _keep(self, chain: Chain, choice: Choice) -> None:
+        evaluator = chain.evaluator
+        problem, history, cost = evaluator.problem, evaluator.history, evaluator.limits.cost
+
+        def scored(each: Candidate) -> Scored:
+            return Scored(
+                problem.units.columns(each.subset), each.score, float(each.fold_scores.std()), cost(each.subset)
+            )
+
+        history.error_score = np.nan if isinstance(self.error_score, str) else self.error_score
+        self.history_, self.choice_, self.search_score_ = history, choice, choice.chosen.score
+        self.front_ = {each.size: scored(each) for each in evaluator.front}
+        self.pareto_front_ = [scored(each) for each in history.best_by_cost or undominated(evaluator.front, cost)]
+        self.verdicts_ = {name: problem.units.mask(units) for name, units in chain.handoff.verdicts.items()}
+        self.engine_, self.model_, self.notes_ = evaluator.fitter.engine, problem.estimator, evaluator.notes
+        self.scoring_ = problem.metric.name or problem.metric.scorer
+        self.stopped_by_, self.cut_short_ = chain.stopped_by, chain.stopped_by in CUT_SHORT
+        self._pipeline = pipeline_for(evaluator.fitter, choice.chosen.subset)
+        self.support_ = problem.units.mask(choice.chosen.subset)
+
+    def _get_support_mask(self) -> np.ndarray:
+        check_is_fitted(self)
+        return self.support_
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "support_")
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.required = True
+        tags.input_tags.allow_nan = tags.input_tags.sparse = tags.input_tags.string = True
+        if tags.transformer_tags:
+            tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags

@@ -1,0 +1,68 @@
+"""Cross-validated scores of subsets that the user names."""
+
+import warnings
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from sklearn.exceptions import FitFailedWarning
+
+from fewer.errors import InputError
+from fewer.scoring.budget import Budget
+from fewer.scoring.engines import choose_fitter
+from fewer.scoring.seeding import seed_from
+from fewer.scoring.work import Work
+from fewer.scoring.workers import Workers
+from fewer.selectors.posing import pose
+
+
+def score_subsets(
+    estimator: Any,
+    X: Any,
+    y: Any,
+    subsets: Iterable[Iterable[Any]],
+    *,
+    cv: Any = 5,
+    scoring: Any = None,
+    engine: str = "auto",
+    n_jobs: int | None = None,
+    groups: Any = None,
+    sample_weight: Any = None,
+    feature_groups: Any = None,
+    task: str = "auto",
+    random_state: Any = None,
+) -> np.ndarray:
+    """Score each subset on the same folds, and return the scores as [subset, fold].
+
+    A subset is a sequence of column names or positions; a column brings the rest of its group with it. A fit that
+    fails leaves NaN, with one warning. The other parameters are those of `Selector` and its `fit`.
+    """
+    rows = {"groups": groups, "sample_weight": sample_weight}
+    problem = pose(
+        estimator,
+        X,
+        y,
+        task=task,
+        scoring=scoring,
+        cv=cv,
+        feature_groups=feature_groups,
+        seed=seed_from(random_state),
+        **rows,
+    )
+    units = [problem.units.subset(subset) for subset in subsets]
+    if not all(units):
+        raise InputError("A subset is empty; give each at least one column.")
+    with Workers(n_jobs) as workers:
+        fitter = choose_fitter(problem, engine, workers.threads)
+        scores, errors = Work(fitter, workers, None, Budget()).all_scores(units, range(len(problem.folds)), None)
+    if errors and np.isnan(scores).all():
+        raise InputError(
+            f"No subset could be scored with the scorer '{problem.metric}'. The first cause: {errors[min(errors)]}"
+        )
+    if errors:
+        warnings.warn(
+            f"{len(errors):,} of {len(units):,} subsets failed. The first cause: {errors[min(errors)]}",
+            FitFailedWarning,
+            stacklevel=2,
+        )
+    return scores
