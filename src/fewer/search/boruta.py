@@ -1,0 +1,104 @@
+"""Boruta: every relevant column, not just enough of them."""
+
+import numpy as np
+from scipy.special import bdtr
+
+from fewer.errors import InputError
+from fewer.scoring.answers import ImportanceKind, Importances
+from fewer.scoring.evaluator import Evaluator
+from fewer.scoring.units import Subset, ascending
+from fewer.search.base import Handoff, Search
+from fewer.search.parameters import is_number, is_share, require, require_one_of, require_whole
+
+REJECTED, TENTATIVE, CONFIRMED = range(3)
+FEWEST_SHADOWS = 10
+
+
+class Boruta(Search):
+    """Fit beside shuffled copies of the columns, and keep those that beat the best copy more often than not.
+
+    A model with no importances of its own is replaced by a random forest for this.
+
+    Parameters
+    ----------
+    rounds : The most fits to make. Columns that are undecided by then are tentative.
+    alpha : The significance level of the tests that confirm and reject.
+    percentile : The percentile of the copies' importances that a column must beat. Lower is more lenient.
+    importance : "model" or "permutation".
+    keep_tentative : Whether tentative columns are kept with the confirmed ones.
+    """
+
+    def __init__(
+        self,
+        rounds: int = 100,
+        *,
+        alpha: float = 0.05,
+        percentile: float = 100,
+        importance: ImportanceKind = "model",
+        keep_tentative: bool = False,
+    ) -> None:
+        self.rounds = rounds
+        self.alpha = alpha
+        self.percentile = percentile
+        self.importance = importance
+        self.keep_tentative = keep_tentative
+
+    def check(self) -> None:
+        require_whole(self, "rounds")
+        require(self, "alpha", is_share(self.alpha) and self.alpha < 0.5, "above 0 and below 0.5")
+        require(
+            self, "percentile", is_number(self.percentile) and 0 < self.percentile <= 100, "above 0 and at most 100"
+        )
+        require_one_of(self, "importance", ("model", "permutation"))
+        require_one_of(self, "keep_tentative", (True, False))
+
+    def run(self, evaluator: Evaluator, given: Handoff, rng: np.random.Generator) -> Handoff:
+        units, judge = ascending(given.pool), evaluator
+        is_required = np.isin(units, ascending(evaluator.required))
+        verdicts, hits = np.where(is_required, CONFIRMED, TENTATIVE), np.zeros(len(units), int)
+        strength = np.zeros(len(units))
+        for rounds in range(1, self.rounds + 1):
+            undecided = verdicts == TENTATIVE
+            if not undecided.any():
+                break
+            fitted = _to_fit(verdicts, rng)
+            judge, found = self._measure(judge, frozenset(units[fitted].tolist()), int(rng.integers(2**31)))
+            hits[fitted] += found.real > np.percentile(found.shadow, self.percentile, method="lower")
+            strength[fitted] += found.real
+            # One correction is for testing every column, the other for looking after every round.
+            verdicts[undecided & (bdtr(rounds - hits, rounds, 0.5) < self.alpha / max(rounds, len(units)))] = CONFIRMED
+            verdicts[undecided & (bdtr(hits, rounds, 0.5) < self.alpha / rounds)] = REJECTED
+            evaluator.advance(rounds / self.rounds)
+        return self._handoff(evaluator, given, units[np.lexsort((-strength, -verdicts, ~is_required))], verdicts)
+
+    def _measure(self, judge: Evaluator, subset: Subset, seed: int) -> tuple[Evaluator, Importances]:
+        """Also returns whose importances they are: the model's, or a forest's once the model has refused."""
+        try:
+            return judge, judge.importances(subset, self.importance, seed)
+        except InputError as refusal:
+            forest = judge.proxy()
+            if forest is judge:
+                raise
+            judge.note(f"Boruta used a random forest's importances. {str(refusal).partition(';')[0].rstrip('.')}.")
+            return forest, forest.importances(subset, self.importance, seed)
+
+    def _handoff(self, evaluator: Evaluator, given: Handoff, best_first: np.ndarray, verdicts: np.ndarray) -> Handoff:
+        count = np.count_nonzero(verdicts >= (TENTATIVE if self.keep_tentative else CONFIRMED))
+        if count < evaluator.min_size:
+            evaluator.note(
+                f"Boruta found {count} relevant columns; the best ranked of the rest make up the minimum of "
+                f"{evaluator.min_size}."
+            )
+        pool = frozenset(best_first[:count].tolist())
+        prior = np.full(evaluator.n_units, -np.inf)
+        prior[best_first] = np.arange(len(best_first), 0, -1)
+        named = {"confirmed": CONFIRMED, "tentative": TENTATIVE, "rejected": REJECTED}
+        sets = {name: frozenset(ascending(given.pool)[verdicts == code].tolist()) for name, code in named.items()}
+        return Handoff(pool, prior=prior, verdicts=sets)
+
+
+def _to_fit(verdicts: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """The units not rejected. The best of a handful of copies is easy to beat, so rejected ones fill the ranks."""
+    fitted = verdicts != REJECTED
+    fitted[rng.permutation(np.flatnonzero(~fitted))[: max(0, FEWEST_SHADOWS - fitted.sum())]] = True
+    return fitted

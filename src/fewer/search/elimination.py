@@ -1,0 +1,44 @@
+"""Recursive elimination."""
+
+import numpy as np
+
+from fewer.scoring.answers import ImportanceKind
+from fewer.scoring.evaluator import Evaluator
+from fewer.search.base import Handoff, Search
+from fewer.search.parameters import is_share, is_whole, require, require_one_of
+
+
+class Elimination(Search):
+    """Fit, drop the least important columns, and fit again. Each fold eliminates on its own training rows.
+
+    Parameters
+    ----------
+    step : How many columns to drop at a time, or what share of them; always at least one.
+    importance : "permutation" serves any model. "model" takes the model's own importances or coefficients.
+    shrinking : Whether a share is one of the columns that are left, and not of those at the start.
+    """
+
+    def __init__(
+        self, step: float = 0.1, importance: ImportanceKind = "permutation", *, shrinking: bool = True
+    ) -> None:
+        self.step = step
+        self.importance = importance
+        self.shrinking = shrinking
+
+    def check(self) -> None:
+        holds = is_whole(self.step) or (is_share(self.step) and self.step < 1)
+        require(self, "step", holds, "a whole number from 1 up or a share below 1")
+        require_one_of(self, "importance", ("permutation", "model"))
+        require_one_of(self, "shrinking", (True, False))
+
+    def run(self, evaluator: Evaluator, given: Handoff, rng: np.random.Generator) -> None:
+        sizes = self.sizes(len(given.pool), evaluator.min_size, evaluator.max_size)
+        evaluator.eliminate(given.pool, sizes, self.importance)
+
+    def sizes(self, first: int, smallest: int, largest: int) -> list[int]:
+        """The sizes to fit, descending from `first`. A step is shortened so that it lands on each limit."""
+        sizes = [first]
+        while (size := sizes[-1]) > smallest:
+            stride = self.step if is_whole(self.step) else self.step * (size if self.shrinking else first)
+            sizes.append(max(size - max(1, int(stride)), largest if size > largest else smallest))
+        return sizes

@@ -1,0 +1,60 @@
+"""Filters: rank the columns once, and hand on the best."""
+
+import math
+
+import numpy as np
+
+from fewer.scoring.evaluator import Evaluator
+from fewer.scoring.statistics import STATISTICS
+from fewer.scoring.units import Subset, ascending
+from fewer.search.base import Handoff, Search
+from fewer.search.parameters import is_number, is_share, is_whole, require, require_one_of
+
+DEFAULT_TOP = 50
+
+
+class Filter(Search):
+    """Keep the columns that rank highest by a statistic. No subset is scored.
+
+    Parameters
+    ----------
+    method : "variance", "correlation", "f-test", "mutual-information", "mrmr", or "forest" for a random forest's
+        importances, whatever the selector's model is.
+    top : How many columns to keep, or what share of them. By default half, and at most 50; with a threshold, all.
+    threshold : Keep only columns whose statistic is above this.
+    """
+
+    def __init__(self, method: str = "f-test", top: float | None = None, *, threshold: float | None = None) -> None:
+        self.method = method
+        self.top = top
+        self.threshold = threshold
+
+    def check(self) -> None:
+        require_one_of(self, "method", (*STATISTICS, "forest"))
+        holds = self.top is None or is_whole(self.top) or is_share(self.top)
+        require(self, "top", holds, "a whole number from 1 up or a share such as 0.2")
+        require(self, "threshold", self.threshold is None or is_number(self.threshold), "a number")
+        require(self, "threshold", self.threshold is None or self.method != "mrmr", "None for mRMR, which only ranks")
+
+    def run(self, evaluator: Evaluator, given: Handoff, rng: np.random.Generator) -> Handoff:
+        merit = np.full(evaluator.n_units, -np.inf)
+        merit[ascending(given.pool)] = self._merits(evaluator, given.pool, rng)
+        free = ascending(given.pool - evaluator.required)
+        count = self._top(len(given.pool)) - len(evaluator.required)
+        if self.threshold is not None:
+            count = min(count, np.count_nonzero(merit[free] > self.threshold))
+        count = max(count, 0)
+        pool = evaluator.required.union(free[np.argsort(-merit[free], kind="stable")[:count]].tolist())
+        return Handoff(pool, prior=merit)
+
+    def _merits(self, evaluator: Evaluator, pool: Subset, rng: np.random.Generator) -> np.ndarray:
+        if self.method != "forest":
+            return evaluator.statistic(self.method, pool)
+        # Many-valued noise earns impurity decrease by chance, and its shuffled copy earns just as much.
+        found = evaluator.proxy().importances(pool, "model", shadow_seed=int(rng.integers(2**31)))
+        return found.real - found.shadow
+
+    def _top(self, width: int) -> int:
+        if self.top is None:
+            return width if self.threshold is not None else min(DEFAULT_TOP, math.ceil(width / 2))
+        return int(self.top) if is_whole(self.top) else max(1, round(self.top * width))

@@ -1,0 +1,72 @@
+"""Stochastic hill climbing."""
+
+from functools import partial
+
+import numpy as np
+
+from fewer.scoring.evaluator import Evaluator
+from fewer.scoring.units import Subset
+from fewer.search.base import Handoff, Search
+from fewer.search.mutation import Mutation, mutated, require_mutation
+from fewer.search.parameters import require, require_chance, require_start, require_whole
+from fewer.search.space import Space, Start
+
+
+class HillClimbing(Search):
+    """Change the current subset a little, and keep the change if the score is no lower.
+
+    Parameters
+    ----------
+    iterations : How many changes to try, over all climbs.
+    mutation : The chance of each column to flip: a number, "1/p", or a pair such as (0.05, 0.001) that decays over a
+        climb. By default one column is added, dropped or swapped.
+    start : A share of the columns, or a list of them. By default the previous stage's best, or a few columns.
+    swaps : The share of changes that swap one column for another in place of the mutation.
+    restarts : How many more climbs to make, from random starts.
+    neighbours : How many changes to score side by side in each iteration; the best one is considered.
+    """
+
+    def __init__(
+        self,
+        iterations: int = 1000,
+        mutation: Mutation = None,
+        start: Start = None,
+        *,
+        swaps: float = 0.0,
+        restarts: int = 0,
+        neighbours: int = 1,
+    ) -> None:
+        self.iterations = iterations
+        self.mutation = mutation
+        self.start = start
+        self.swaps = swaps
+        self.restarts = restarts
+        self.neighbours = neighbours
+
+    def check(self) -> None:
+        require_whole(self, "iterations", "neighbours")
+        require_whole(self, "restarts", least=0)
+        require(self, "restarts", self.restarts < self.iterations, "fewer than the iterations")
+        require_mutation(self)
+        require_chance(self, "swaps")
+        require_start(self)
+
+    def run(self, evaluator: Evaluator, given: Handoff, rng: np.random.Generator) -> None:
+        space, climbs = Space(evaluator, given, rng), self.restarts + 1
+        steps = max(1, int(min(self.iterations, evaluator.evaluations_left / self.neighbours)) // climbs)
+
+        def change(subset: Subset, progress: float) -> Subset:
+            swaps = rng.random() < self.swaps
+            return space.swapped(subset) if swaps else mutated(space, subset, self.mutation, progress)
+
+        for climb in range(climbs):
+            current = space.fresh(partial(space.random, self.start)) if climb else space.first(self.start)
+            (score,) = evaluator.score([current])
+            for step in range(steps):
+                if space.is_exhausted:
+                    return
+                changes = [space.fresh(partial(change, current, step / steps)) for _ in range(self.neighbours)]
+                scores = evaluator.score(changes, near=current, bar=score)
+                if scores.max() >= score:
+                    current, score = changes[scores.argmax()], scores.max()
+                evaluator.advance((climb + (step + 1) / steps) / climbs)

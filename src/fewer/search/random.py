@@ -1,0 +1,46 @@
+"""Random search."""
+
+import math
+
+import numpy as np
+
+from fewer.scoring.evaluator import Evaluator
+from fewer.scoring.units import Subset
+from fewer.search.base import Handoff, Search
+from fewer.search.parameters import is_share, require, require_whole
+from fewer.search.space import Space
+
+BATCH = 50
+
+
+class Random(Search):
+    """Score random subsets: the baseline that another search has to beat.
+
+    Parameters
+    ----------
+    iterations : How many subsets to draw.
+    share : The chance of each column to be in a subset; 0.5 makes all subsets equally likely. By default the size is
+        drawn first, evenly on a log scale, so that small subsets are tried on a wide table too.
+    """
+
+    def __init__(self, iterations: int = 1000, share: float | None = None) -> None:
+        self.iterations = iterations
+        self.share = share
+
+    def check(self) -> None:
+        require_whole(self, "iterations")
+        require(self, "share", self.share is None or is_share(self.share), "above 0 and at most 1")
+
+    def run(self, evaluator: Evaluator, given: Handoff, rng: np.random.Generator) -> None:
+        space = Space(evaluator, given, rng)
+
+        def draw() -> Subset:
+            if self.share is not None:
+                return space.random(self.share)
+            return space.of_size(int(math.exp(rng.uniform(math.log(space.smallest), math.log(space.largest + 1)))))
+
+        for done in range(0, self.iterations, BATCH):
+            evaluator.advance(done / self.iterations)
+            evaluator.score([space.fresh(draw) for _ in range(min(BATCH, self.iterations - done))], bar=math.inf)
+            if space.is_exhausted:
+                return
