@@ -1,0 +1,107 @@
+"""Every route to a linear model, against a slow twin that solves each one from the rows."""
+
+from itertools import combinations
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from fewer.engine import linear_fold
+from fewer.engine.linear import Neighbourhood
+from fewer.engine.linear_fold import LinearFold, LinearModel
+from fewer.engine.linear_solve import ShrinkingFit
+
+MODELS = [
+    LinearModel(0.0, cutoff=1e-6),
+    LinearModel(0.0, cutoff=1e-6, intercept=False),
+    LinearModel(1.0),
+    LinearModel(0.01, intercept=False),
+    LinearModel(3.0, standardize=True),
+]
+
+
+class Case:
+    def __init__(self, model, seed, n_rows, n_features, flaw, weighted):
+        rng = np.random.default_rng(seed)
+        X = rng.normal(size=(n_rows, n_features)) + rng.normal(size=n_features)
+        self.y = X[:, :4] @ [1, -2, 3, 0.5] + rng.normal(size=n_rows)
+        if flaw == "collinear":
+            X[:, 1], X[:, 5] = X[:, 0], X[:, 2] - 2 * X[:, 3]
+        elif flaw == "constant":
+            X[:, 2], X[:, 5] = 0.5, 0
+        elif flaw == "dummies":
+            X[:, 3:6] = np.eye(3)[rng.integers(3, size=n_rows)]
+        elif flaw == "scales":
+            X *= 10.0 ** rng.choice([-4, 0, 4], n_features)
+        self.model, self.X = model, X
+        self.weights = rng.integers(0, 4, n_rows) / 2 if weighted else np.ones(n_rows)
+        self.weights[:4] = 1
+        self.train, self.test = np.split(np.arange(n_rows), [n_rows * 3 // 4])
+        self.fold = LinearFold(model, X.T.copy(), self.y, self.weights if weighted else None, self.train, self.test)
+
+    def twin(self, features):
+        """Coefficients and test predictions."""
+        X, y, weights = self.X[:, features], self.y[self.train], self.weights[self.train]
+        offset = np.average(y, weights=weights) * self.model.intercept
+        X = X - np.average(X[self.train], axis=0, weights=weights) * self.model.intercept
+        if self.model.standardize:
+            spread = np.sqrt(np.average(X[self.train] ** 2, axis=0, weights=weights))
+            X = X / np.where(spread > 1e-12, spread, 1)
+        system = np.vstack([X[self.train] * weights[:, None] ** 0.5, self.model.alpha**0.5 * np.eye(len(features))])
+        right = np.r_[(y - offset) * weights**0.5, np.zeros(len(features))]
+        coefficients = np.linalg.lstsq(system, right, rcond=self.model.cutoff or None)[0]
+        return coefficients, X[self.test] @ coefficients + offset
+
+    def check(self, fits, feature_sets):
+        expected = [self.twin(features)[1] for features in feature_sets]
+        np.testing.assert_allclose(fits.predict(self.fold), expected, rtol=1e-5, atol=1e-5)
+
+
+def cases(n_rows, n_features, flaws=("none", "collinear", "constant", "dummies", "scales")):
+    parts = st.sampled_from(MODELS), st.integers(0, 999), n_rows, n_features, st.sampled_from(flaws), st.booleans()
+    return st.builds(Case, *parts)
+
+
+quick = settings(derandomize=True, deadline=None, max_examples=120, database=None)
+
+
+@quick
+@given(cases(st.just(60), st.just(9)), st.permutations(range(9)), st.integers(0, 5), st.integers(1, 3))
+def test_adding_features_equals_fresh_fits(case, order, size, width):
+    base, added = np.array(order[:size], int), np.array(list(combinations(order[size:], width)))
+    case.check(Neighbourhood(case.fold, base).adding(added), [np.r_[base, row] for row in added])
+
+
+@quick
+@given(cases(st.just(60), st.just(9)), st.permutations(range(9)), st.integers(4, 9), st.integers(1, 3))
+def test_removing_features_equals_fresh_fits(case, order, size, width):
+    base, positions = np.array(order[:size]), np.array(list(combinations(range(size), width)))
+    case.check(Neighbourhood(case.fold, base).removing(positions), [np.delete(base, row) for row in positions])
+
+
+@quick
+@given(cases(st.just(16), st.just(30), flaws=("none", "collinear")), st.integers(8, 20))
+def test_steps_cross_from_fewer_features_than_rows_to_more(case, size):
+    base, added = np.arange(size), np.arange(size, 30)[:, None]
+    around = Neighbourhood(case.fold, base)
+    case.check(around.adding(added), [np.r_[base, row] for row in added])
+    case.check(around.removing(base[:, None]), [np.delete(base, position) for position in base])
+
+
+@settings(quick, max_examples=60)
+@given(cases(st.sampled_from([28, 120]), st.just(45), ("none", "collinear", "constant", "dummies")), st.integers(1, 4))
+def test_a_shrinking_fit_equals_fresh_fits(case, step):
+    fit, rng = ShrinkingFit(case.fold, np.arange(45)), np.random.default_rng(0)
+    while len(fit.features) > step + 2:
+        fit.keep(rng.permutation(len(fit.features)) >= step)
+        np.testing.assert_allclose(fit.coefficients, case.twin(fit.features)[0], rtol=1e-5, atol=1e-6)
+
+
+@pytest.mark.parametrize("model", MODELS)
+def test_tables_too_wide_for_a_gram_matrix_work_from_blocks_of_rows(model, monkeypatch):
+    monkeypatch.setattr(linear_fold, "WIDEST_GRAM", 0)
+    monkeypatch.setattr(linear_fold, "BLOCK_CELLS", 100)
+    case = Case(model, 0, 300, 12, "collinear", weighted=True)
+    base, added = np.arange(4), np.arange(4, 12).reshape(4, 2)
+    case.check(Neighbourhood(case.fold, base).adding(added), [np.r_[base, row] for row in added])
