@@ -5,10 +5,11 @@ from typing import Any
 
 from fewer.errors import InputError
 from fewer.scoring.fitter import Fitter
+from fewer.scoring.native_linear import LinearFitter
 from fewer.scoring.problem import Problem
 
 ENGINES = ("auto", "native", "sklearn")
-NATIVE_FITTERS: tuple[type[Fitter], ...] = ()
+NATIVE_FITTERS: tuple[type[Fitter], ...] = (LinearFitter,)
 
 
 def choose_fitter(problem: Problem, engine: str = "auto", threads: int = 1, *, raise_errors: bool = False) -> Fitter:
