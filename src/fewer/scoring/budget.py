@@ -6,6 +6,7 @@ from collections.abc import Callable, Generator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from threading import Timer
+from weakref import WeakSet
 
 from fewer.scoring.answers import Stopped
 from fewer.scoring.fitter import Fitter
@@ -37,7 +38,7 @@ class Budget:
     """A stage ends after this many steps (batches of candidates) in a row that do not raise its best score."""
     callbacks: Sequence[Callback] = ()
     _deadline: float = field(default=math.inf, init=False)
-    _fitters: list[Fitter] = field(default_factory=list, init=False)
+    _fitters: WeakSet[Fitter] = field(default_factory=WeakSet, init=False)
 
     @contextmanager
     def running(self) -> Generator[None]:
@@ -55,7 +56,7 @@ class Budget:
             alarm.cancel()
 
     def watch(self, fitter: Fitter) -> None:
-        self._fitters.append(fitter)
+        self._fitters.add(fitter)
 
     @property
     def seconds_left(self) -> float:
@@ -71,5 +72,5 @@ class Budget:
             raise Stopped("callback")
 
     def _stop_fitters(self) -> None:
-        for fitter in self._fitters:
+        for fitter in list(self._fitters):
             fitter.stop()

@@ -17,7 +17,6 @@ from fewer.scoring.engines import stand_in
 from fewer.scoring.fitter import Fitter
 from fewer.scoring.history import MAX_ROWS, History
 from fewer.scoring.limits import Limits
-from fewer.scoring.problem import Fold
 from fewer.scoring.racing import MIN_FOLDS, race
 from fewer.scoring.statistics import statistic
 from fewer.scoring.units import Subset, ascending
@@ -187,10 +186,10 @@ class Evaluator:
         self._proxy.begin(self.stage)
         return self._proxy
 
-    def rescore(self, subsets: Sequence[Subset], folds: Sequence[Fold]) -> np.ndarray:
-        """[subset, fold] on other folds. This is outside the history and `max_evaluations`."""
-        work = Work(self.fitter.on_folds(folds), self._work.workers, self._work.checkpoint, self.budget)
-        return work.all_scores(subsets, range(len(folds)), None, self._on_progress).values
+    def rescore(self, subsets: Sequence[Subset], fitter: Fitter) -> np.ndarray:
+        """[subset, fold] by a fitter with other folds or parameters; outside the history and `max_evaluations`."""
+        work = Work(fitter, self._work.workers, self._work.checkpoint, self.budget)
+        return work.all_scores(subsets, range(len(fitter.problem.folds)), None, self._on_progress).values
 
     @property
     def front(self) -> list[Candidate]:
@@ -211,6 +210,7 @@ class Evaluator:
     def begin(self, stage: str, share: tuple[float, float] = (0.0, 1.0)) -> None:
         """Start a stage, which spans this part of the whole job."""
         self.stage, self._share = stage, share
+        self.held: Any = None
         self._fraction: float | None = None
         self._expected: tuple[int, float] | None = None
         self._stage_best, self._idle_steps = -math.inf, 0
@@ -219,6 +219,10 @@ class Evaluator:
         """Say how much of the stage is done."""
         self._fraction = min(1.0, fraction)
         self._on_progress()
+
+    def hold(self, handoff: Any) -> None:
+        """Leave what the stage would hand on now, in case it is stopped."""
+        self.held = handoff
 
     def note(self, sentence: str) -> None:
         self.notes.append(sentence)

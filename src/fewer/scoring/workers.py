@@ -42,6 +42,7 @@ class Workers:
         """For a native fitter in this process."""
         self._parcels: dict[Fitter, tuple[str, np.ndarray]] = {}
         self._parallel: Any = None
+        self._answers: Any = None
         self._exits = ExitStack()
 
     def __enter__(self) -> Self:
@@ -76,13 +77,20 @@ class Workers:
     ) -> Iterator[T]:
         if self._parallel is None:
             self._parallel = self._exits.enter_context(Parallel(self.count, return_as="generator", batch_size=1))
-            self._exits.callback(lambda: [_received.pop(token, None) for token, _ in self._parcels.values()])
+            self._exits.callback(self._abandon)
         parcel = self._parcel(fitter, threads=max(1, joblib.cpu_count() // self.count))
-        answers = self._parallel(delayed(_run_task)(*parcel, function, task) for task in tasks)
-        self._exits.callback(_abandon, answers)
-        for answer in answers:
+        self._answers = self._parallel(delayed(_run_task)(*parcel, function, task) for task in tasks)
+        for answer in self._answers:
             yield answer
             check()
+
+    def _abandon(self) -> None:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # joblib warns of the tasks that it cancels
+            if self._answers is not None:
+                self._answers.close()
+        for token, _ in self._parcels.values():
+            _received.pop(token, None)
 
     def _parcel(self, fitter: Fitter, threads: int) -> tuple[str, np.ndarray]:
         """The fitter, pickled once. As an array it reaches joblib's processes through one shared file."""
@@ -103,9 +111,3 @@ def _run_task(token: str, parcel: np.ndarray, function: Callable[..., T], task: 
         for oldest in list(_received)[:-FITTERS_KEPT_PER_WORKER]:
             _received.pop(oldest, None)
     return function(fitter, *task)
-
-
-def _abandon(answers: Any) -> None:
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # joblib warns of the tasks that it cancels
-        answers.close()

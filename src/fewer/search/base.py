@@ -28,6 +28,9 @@ class Handoff:
 class Search(BaseEstimator, ABC):
     """A strategy. Like an estimator, it only stores its parameters, so it can be cloned, compared and tuned."""
 
+    def check(self) -> None:
+        """Raise `InputError` for a parameter that cannot be used. It is called before anything is fitted."""
+
     @abstractmethod
     def run(self, evaluator: Evaluator, given: Handoff, rng: np.random.Generator) -> Handoff | None:
         """Search within `given.pool`. An exhausted budget ends the method by an exception that it need not catch.

@@ -1,9 +1,11 @@
 """Runs stages in order, each from what the last one left, and turns the end of the chain into one answer."""
 
 import warnings
-from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Generator, Sequence
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import replace
+from functools import partial
+from typing import Any
 
 import numpy as np
 from sklearn.exceptions import FitFailedWarning
@@ -11,12 +13,12 @@ from sklearn.exceptions import FitFailedWarning
 from fewer.errors import InputError
 from fewer.scoring.candidate import Candidate, best_of
 from fewer.scoring.evaluator import Evaluator, Stopped, Subset
-from fewer.scoring.size_rule import Choice, Rescore, smallest_within_tolerance
+from fewer.scoring.problem import Fold
+from fewer.scoring.size_rule import Choice, smallest_within_tolerance
 from fewer.scoring.statistics import f_test
 from fewer.scoring.units import ascending
 from fewer.search.base import Handoff, Search
-
-CUT_SHORT = ("max_time", "callback", "interrupt")
+from fewer.selectors.tuning import Tuner
 
 
 class Chain:
@@ -28,32 +30,48 @@ class Chain:
         self._pool_as_answer: Candidate | None = None
 
     def run(self, around_stage: Callable[[str], AbstractContextManager]) -> None:
-        try:
+        with self._until_stopped():
             for position, stage in enumerate(self.stages):
                 self.evaluator.begin(stage.name, (position / len(self.stages), (position + 1) / len(self.stages)))
                 with around_stage(stage.name):
                     ended_with_pool = self._run_stage(stage, position)
             if ended_with_pool:
                 self._answer_with_pool()
-        except (Stopped, KeyboardInterrupt) as stop:
-            self._stop(stop)
+            return
+        if self.evaluator.held is not None:
+            self._narrow(self.evaluator.held)
 
-    def choose(self, by_tolerance: bool, max_loss: float | None, rescore: Rescore | None) -> Choice:
+    def choose(self, by_tolerance: bool, max_loss: float | None, fresh: Callable[[], list[Fold] | None]) -> Choice:
         """Apply the size rule. Raises if nothing could be scored, and warns once if some candidates failed."""
-        evaluator, history = self.evaluator, self.evaluator.history
+        evaluator = self.evaluator
         best = self._pool_as_answer or evaluator.best
         self._report_failures(has_answer=best is not None)
-        if best is None:
-            best = self._unscored_guess()
-        elif by_tolerance and self._pool_as_answer is None:
-            front = evaluator.front if evaluator.costs is None else history.best_by_cost
-            try:
-                is_fair = evaluator.is_adaptive and self.stopped_by not in CUT_SHORT
-                return smallest_within_tolerance(front, max_loss, rescore if is_fair else None)
-            except (Stopped, KeyboardInterrupt) as stop:
-                self._stop(stop)
-                return smallest_within_tolerance(front, max_loss, None)
-        return Choice(best, best)
+        if best is None or self._pool_as_answer or not by_tolerance:
+            best = best or self._unscored_guess()
+            return Choice(best, best)
+        front = evaluator.front if evaluator.costs is None else evaluator.history.best_by_cost
+        with self._until_stopped():
+            if evaluator.is_adaptive and not self.is_cut_short and (folds := fresh()):
+                rescore = partial(evaluator.rescore, fitter=evaluator.fitter.on_folds(folds))
+                return smallest_within_tolerance(front, max_loss, rescore)
+        return smallest_within_tolerance(front, max_loss, None)
+
+    def tune(self, tuner: Tuner, subset: Subset) -> dict[str, Any]:
+        """The model's best parameters on the chosen subset; none if the run is cut short."""
+        evaluator, problem = self.evaluator, self.evaluator.problem
+        with self._until_stopped():
+            if not self.is_cut_short:
+                evaluator.begin("tuning", (1.0, 1.0))
+                return tuner.tune(
+                    lambda model: evaluator.rescore([subset], evaluator.fitter.with_estimator(model))[0],
+                    n_rows=len(problem.folds[0].train),
+                    n_features=int(problem.features.widths[problem.units.columns(subset)].sum()),
+                )
+        return {}
+
+    @property
+    def is_cut_short(self) -> bool:
+        return self.stopped_by in ("max_time", "callback", "interrupt")
 
     def _run_stage(self, stage: Search, position: int) -> bool:
         evaluator, given = self.evaluator, self.handoff
@@ -63,18 +81,21 @@ class Chain:
         except Stopped as stop:
             if stop.args != ("patience",):
                 raise
-            self.stopped_by, left = "patience", None
+            self.stopped_by, left = "patience", evaluator.held
         if left is None:
             best = best_of(each for each in evaluator.front if each.subset <= given.pool)
             prior = given.prior if evaluator.ranking is None else evaluator.ranking
             self.handoff = replace(given, start=best.subset if best else given.start, prior=prior)
-            return False
-        pool = self._resized(left.pool, left.prior, len(left.pool | evaluator.required))
+        else:
+            self._narrow(left)
+        return left is not None
+
+    def _narrow(self, left: Handoff) -> None:
+        given = self.handoff
+        prior = given.prior if left.prior is None else left.prior
+        pool = self._resized(left.pool, prior, len(left.pool | self.evaluator.required))
         start = left.start or (given.start or frozenset()) & pool
-        self.handoff = Handoff(
-            pool, start or None, given.prior if left.prior is None else left.prior, {**given.verdicts, **left.verdicts}
-        )
-        return True
+        self.handoff = Handoff(pool, start or None, prior, {**given.verdicts, **left.verdicts})
 
     def _answer_with_pool(self) -> None:
         evaluator, prior = self.evaluator, self.handoff.prior
@@ -103,7 +124,10 @@ class Chain:
         prior = evaluator.ranking if evaluator.ranking is not None and evaluator.ranking.any() else self.handoff.prior
         if prior is None and not evaluator.limits.allows(len(nearest)) and evaluator.problem.y.ndim == 1:
             prior = f_test(evaluator.problem, everything)
-        sentence = f"The search ended ({self.stopped_by}) before a set of an allowed size was scored, so the columns are a guess."
+        sentence = (
+            f"The search ended ({self.stopped_by}) before a set of an allowed size was scored, "
+            "so the columns are a guess."
+        )
         evaluator.note(sentence)
         if self.interruption is None:
             warnings.warn(sentence, stacklevel=2)
@@ -116,18 +140,21 @@ class Chain:
     def _report_failures(self, has_answer: bool) -> None:
         history, problem = self.evaluator.history, self.evaluator.problem
         cause = history.first_error or "the score was not a number"
-        ran_out = self.stopped_by in CUT_SHORT or (self.stopped_by and history.best_by_size)
+        ran_out = self.is_cut_short or (self.stopped_by and history.best_by_size)
         if not has_answer and not ran_out:
             what = f"{type(problem.estimator).__name__} and the scorer '{problem.metric}'"
             raise InputError(f"No subset of an allowed size could be scored with {what}. The first cause: {cause}")
         if history.n_failed:
-            sentence = f"{history.n_failed:,} of {history.count:,} candidates failed and were passed over. The first cause: {cause}"
+            sentence = f"{history.n_failed:,} of {history.count:,} candidates failed. The first cause: {cause}"
             self.evaluator.note(sentence)
             warnings.warn(sentence, FitFailedWarning, stacklevel=2)
 
-    def _stop(self, stop: Stopped | KeyboardInterrupt) -> None:
-        if isinstance(stop, KeyboardInterrupt):
-            self.stopped_by, self.interruption = "interrupt", stop
-        else:
+    @contextmanager
+    def _until_stopped(self) -> Generator[None]:
+        try:
+            yield
+        except KeyboardInterrupt as interruption:
+            self.stopped_by, self.interruption = "interrupt", interruption
+        except Stopped as stop:
             # Only the clock stops a fitter, which does not know why.
             self.stopped_by = stop.args[0] if stop.args else "max_time"

@@ -71,6 +71,8 @@ def plan_of(search: Any, evaluator: Evaluator) -> Plan:
         sentences.append(chosen.sentence)
     if not stages:
         raise InputError("search is an empty list; name at least one stage, or use 'auto'.")
+    for stage in stages:
+        stage.check()
     return Plan(stages, ", then ".join(sentences))
 
 

@@ -25,7 +25,7 @@ class KeepColumns(TransformerMixin, BaseEstimator):
 
     def transform(self, X: Any) -> Any:
         table = Columns(X)
-        return table.take(None, Units(table).positions(self.columns))
+        return table.sliced(Units(table).positions(self.columns))
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         return np.array(self.names_, object)

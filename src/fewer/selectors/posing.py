@@ -164,6 +164,6 @@ def _check_rare_classes(target: np.ndarray, folds: list[Fold], metric: Metric) -
     for rows in (rows for fold in folds for rows in fold):
         if len(absent := np.flatnonzero(np.bincount(codes[rows], minlength=len(labels)) == 0)):
             raise InputError(
-                f"The class {labels.tolist()[absent[0]]!r} has {counts[absent[0]]:,} row(s), too few or too bunched for "
-                f"each of the {len(folds)} folds to hold one, which {metric} needs; use fewer, stratified folds."
+                f"The class {labels.tolist()[absent[0]]!r} has {counts[absent[0]]:,} row(s), too few or too bunched "
+                f"for each of {len(folds)} folds to hold one, which {metric} needs; use fewer, stratified folds."
             )

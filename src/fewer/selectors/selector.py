@@ -21,11 +21,12 @@ from fewer.scoring.problem import Problem
 from fewer.scoring.seeding import seed_from, seeded
 from fewer.scoring.size_rule import Choice
 from fewer.scoring.workers import Workers
-from fewer.selectors.chain import CUT_SHORT, Chain
+from fewer.selectors.chain import Chain
 from fewer.selectors.defaults import default_forest
 from fewer.selectors.options import check_options, limits_of, plan_of
 from fewer.selectors.pipeline import pipeline_for
 from fewer.selectors.posing import fresh_folds, pose
+from fewer.selectors.tuning import Tuner
 from fewer.selectors.watching import CallbackSupportMixin, Watchers, with_callbacks
 from fewer.table.columns import Columns
 
@@ -77,6 +78,7 @@ class Selector(CallbackSupportMixin, SelectorMixin, MetaEstimatorMixin, BaseEsti
     history_ : a mapping of equal-length arrays with a row for each candidate.
     verdicts_ : masks that a stage named, such as Boruta's "confirmed", "tentative" and "rejected".
     engine_, model_, scoring_, search_, notes_ : what was used, and what the stages had to say. `model_` is unfitted.
+    best_params_ : what `tune` found, which `to_pipeline` applies.
     stopped_by_ : None, "patience", "max_evaluations", "max_time", "callback" or "interrupt".
     cut_short_ : whether it was one of the last three. After Ctrl-C the attributes hold the best so far.
     """
@@ -161,6 +163,7 @@ class Selector(CallbackSupportMixin, SelectorMixin, MetaEstimatorMixin, BaseEsti
                 seed=checkpoint.seed(seed) if checkpoint and self.random_state is None else seed,
             )
             validate_data(self, problem.columns.X, skip_check_array=True)
+            tuner = Tuner(problem.estimator) if self.tune else None
             budget = Budget(self.max_evaluations, self.max_time, self.patience, watchers.callbacks)
             with budget.running():
                 evaluator = self._evaluator(problem, budget, workers, checkpoint)
@@ -168,10 +171,8 @@ class Selector(CallbackSupportMixin, SelectorMixin, MetaEstimatorMixin, BaseEsti
                 watchers.begin(len(stages), X, y)
                 chain = Chain(stages, evaluator)
                 chain.run(watchers.stage)
-                fresh = fresh_folds(problem, self.cv) if self.size == "auto" and evaluator.is_adaptive else None
-                choice = chain.choose(
-                    self.size == "auto", self.max_loss, partial(evaluator.rescore, folds=fresh) if fresh else None
-                )
+                choice = chain.choose(self.size == "auto", self.max_loss, partial(fresh_folds, problem, self.cv))
+                self.best_params_ = chain.tune(tuner, choice.chosen.subset) if tuner else {}
                 self._keep(chain, choice)
             watchers.end(X, y)
         if chain.interruption:
@@ -183,7 +184,7 @@ class Selector(CallbackSupportMixin, SelectorMixin, MetaEstimatorMixin, BaseEsti
         check_is_fitted(self)
         table = Columns(X)
         validate_data(self, table.X, skip_check_array=True, reset=False)
-        return table.take(None, np.flatnonzero(self.support_))
+        return table.sliced(np.flatnonzero(self.support_))
 
     def to_pipeline(self) -> Pipeline:
         """What was scored (the columns, their encoding and the model) as an unfitted pipeline."""
@@ -218,8 +219,9 @@ class Selector(CallbackSupportMixin, SelectorMixin, MetaEstimatorMixin, BaseEsti
         self.verdicts_ = {name: problem.units.mask(units) for name, units in chain.handoff.verdicts.items()}
         self.engine_, self.model_, self.notes_ = evaluator.fitter.engine, problem.estimator, evaluator.notes
         self.scoring_ = problem.metric.name or problem.metric.scorer
-        self.stopped_by_, self.cut_short_ = chain.stopped_by, chain.stopped_by in CUT_SHORT
+        self.stopped_by_, self.cut_short_ = chain.stopped_by, chain.is_cut_short
         self._pipeline = pipeline_for(evaluator.fitter, choice.chosen.subset)
+        self._pipeline[-1].set_params(**self.best_params_)
         self.support_ = problem.units.mask(choice.chosen.subset)
 
     def _get_support_mask(self) -> np.ndarray:

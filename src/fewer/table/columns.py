@@ -45,6 +45,11 @@ class Columns:
     def name(self, column: int) -> str:
         return f"x{column}" if self.names is None else str(self.names[column])
 
+    def sliced(self, columns: np.ndarray) -> Any:
+        """These columns for the user: like `take`, but a sparse matrix keeps its format too."""
+        part = self.take(None, columns)
+        return part.asformat(self.X.format) if self.is_sparse else part
+
     def take(self, rows: np.ndarray | None, columns: np.ndarray | None) -> Any:
         """A plain slice, of the same kind as X. None takes all."""
         if self.is_sparse:
