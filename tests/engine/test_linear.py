@@ -105,3 +105,10 @@ def test_tables_too_wide_for_a_gram_matrix_work_from_blocks_of_rows(model, monke
     case = Case(model, 0, 300, 12, "collinear", weighted=True)
     base, added = np.arange(4), np.arange(4, 12).reshape(4, 2)
     case.check(Neighbourhood(case.fold, base).adding(added), [np.r_[base, row] for row in added])
+
+
+def test_ridge_survives_copies_so_large_that_the_penalty_is_lost_in_their_products():
+    x = np.arange(-8.0, 9)
+    fold = LinearFold(LinearModel(1.0), np.array([x, x, x]) * 2.0**30, 3 * x, None, np.arange(17), np.arange(17))
+    fits = Neighbourhood(fold, np.arange(2)).adding(np.array([[2]]))
+    np.testing.assert_allclose(fits.predict(fold), [3 * x], atol=1e-6)

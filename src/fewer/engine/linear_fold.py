@@ -37,7 +37,8 @@ class LinearFold:
         test: np.ndarray,
     ) -> None:
         self.model, self._values, self._test = model, values, test
-        self._train = train if weights is None else train[weights[train] > 0]
+        self._train = np.sort(train if weights is None else train[weights[train] > 0], kind="stable")
+        self._is_weighted = weights is not None
         self.n_features, self.n_rows = len(values), len(self._train)
         weights = np.ones(self.n_rows) if weights is None else weights[self._train]
         self.root_weights = np.sqrt(weights)
@@ -48,36 +49,51 @@ class LinearFold:
         shares = weights / weights.sum() if model.intercept else np.zeros(self.n_rows)
         self.target_mean = float(y[self._train] @ shares)
         self.target = (y[self._train] - self.target_mean) * self.root_weights
-        self.means, self.squares, self.moments = np.empty((3, self.n_features))
+        self.means, self.squares, self.moments, self.scales = np.ones((4, self.n_features))
         stride = max(1, BLOCK_CELLS // self.n_rows)
         for first in range(0, self.n_features, stride):
-            block = slice(first, first + stride)
-            rows = self._filled(values[block].take(self._train, axis=1), block)
-            # Averaging the distances from one row leaves a constant feature exactly zero once it is centred.
-            origin = rows[:, :1] * model.intercept
-            self.means[block] = origin[:, 0] + (rows - origin) @ shares
-            rows = (rows - self.means[block, None]) * self.root_weights
-            self.squares[block], self.moments[block] = np.vecdot(rows, rows), rows @ self.target
+            design = self._measure(slice(first, first + stride), shares)
+            if len(design) == self.n_features <= 2 * GATHER_COST:
+                self._gram = design @ design.T
 
-        self.scales = np.ones(self.n_features)
-        if model.standardize:
-            np.sqrt(self.squares / weights.sum(), out=self.scales, where=self.squares > 0)
-            self.squares /= self.scales**2
-            self.moments /= self.scales
+    def _measure(self, block: slice, shares: np.ndarray) -> np.ndarray:
+        """Fills in the means, scales, squares and moments of a block of features, and returns their design."""
+        design = self._filled(self._values[block].take(self._train, axis=1), block)
+        # Averaging the distances from one row leaves a constant feature exactly zero once it is centred.
+        origin = design[:, 0] * self.model.intercept
+        design -= origin[:, None]
+        shift = design @ shares
+        design -= shift[:, None]
+        if self._is_weighted:
+            design *= self.root_weights
+        if self.model.standardize:
+            spread = np.linalg.norm(design, axis=1) / np.linalg.norm(self.root_weights)
+            self.scales[block] = np.where(spread > 0, spread, 1)
+            design /= self.scales[block, None]
+        self.means[block] = origin + shift
+        self.squares[block], self.moments[block] = np.vecdot(design, design), design @ self.target
+        return design
 
     @cached_property
     def held_out(self) -> np.ndarray:
         """The test rows [feature, row], centred and scaled like the design."""
-        return (self.test_values(slice(None)) - self.means[:, None]) / self.scales[:, None]
+        held_out = self.test_values(slice(None))
+        held_out -= self.means[:, None]
+        return held_out / self.scales[:, None] if self.model.standardize else held_out
 
     def test_values(self, features: np.ndarray | slice) -> np.ndarray:
         return self._filled(self._values[features].take(self._test, axis=1), features)
 
     def design(self, features: np.ndarray, rows: slice = slice(None)) -> np.ndarray:
         """`D[features, rows]`, for an array of features of any shape."""
-        design = self._filled(self._values[features[..., None], self._train[rows]], features)
+        train = self._train[rows]
+        # Two simple gathers are several times faster than one over both axes.
+        design = self._filled(
+            self._values[features, train[0] : train[-1] + 1].take(train - train[0], axis=-1), features
+        )
         design -= self.means[features, None]
-        design *= self.root_weights[rows]
+        if self._is_weighted:
+            design *= self.root_weights[rows]
         if self.model.standardize:
             design /= self.scales[features, None]
         return design

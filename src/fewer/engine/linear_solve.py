@@ -143,7 +143,7 @@ class ShrinkingFit:
 def _by_svd(fold: LinearFold, features: np.ndarray) -> np.ndarray:
     """The solution of least norm."""
     system, target = fold.compressed(features)
+    if not fold.model.alpha:
+        return np.linalg.lstsq(system, target, rcond=fold.model.cutoff)[0]
     left, singular, right = np.linalg.svd(system, full_matrices=False)
-    seen = singular > singular[0] * max(fold.model.cutoff, np.finfo(float).eps)
-    gains = np.divide(singular, singular**2 + fold.model.alpha, out=np.zeros(len(singular)), where=seen)
-    return (target @ left * gains) @ right
+    return (target @ left * singular / (singular**2 + fold.model.alpha)) @ right

@@ -1,7 +1,8 @@
 """What the three drop-ins share: scikit-learn's arguments, turned into a fitter."""
 
+import pickle
+import zlib
 from collections.abc import Iterable, Mapping
-from copy import deepcopy
 from typing import Any, NamedTuple
 
 import joblib
@@ -19,7 +20,6 @@ from fewer.scoring.engines import choose_fitter
 from fewer.scoring.fitter import Fitter
 from fewer.scoring.metric import Metric
 from fewer.scoring.problem import Fold, Problem
-from fewer.scoring.seeding import seed_from
 from fewer.scoring.units import Units
 from fewer.table.columns import Columns
 
@@ -115,8 +115,8 @@ def _metric(scoring: Any, estimator: Any, y: Any) -> Metric:
 
 
 def _seed(estimator: Any) -> int:
-    """Drawn from a copy, so that `numpy.random.seed` fixes the result and yet no generator moves."""
+    """Read off the generator's state, so that `numpy.random.seed` fixes the result and yet no generator moves."""
     state = getattr(estimator, "random_state", 0)
     if state is None or isinstance(state, np.random.RandomState):
-        return seed_from(deepcopy(check_random_state(state)))
+        return zlib.crc32(pickle.dumps(check_random_state(state).get_state(legacy=False)))
     return int(state) if isinstance(state, int | np.integer) else 0
