@@ -4,13 +4,15 @@ import warnings
 from typing import Any
 
 import numpy as np
+from narwhals.dependencies import is_pandas_dataframe
 from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
 
-from fewer.scoring.narrowing import column_transformer
+from fewer.scoring.narrowing import column_transformer, first_step
 from fewer.scoring.numbered_classes import NumberedClasses
 from fewer.scoring.problem import Problem
+from fewer.scoring.threads import libraries
 from fewer.table.columns import Holds
 from fewer.table.encoder import Encoder
 
@@ -20,27 +22,26 @@ TRIAL_ROWS = 200
 def intake(problem: Problem) -> Encoder | None:
     """The unfitted encoder that must stand before the estimator, or None."""
     estimator, table = problem.estimator, problem.columns
-    is_plain = table.all_numbers and (table.is_frame or table.X.dtype != object)
-    if (is_plain and not table.has_gaps) or column_transformer(estimator):
+    if (table.is_plain and not table.has_gaps) or column_transformer(estimator):
         return None
-    library = type(estimator).__module__.partition(".")[0]
-    if (
-        library in ("lightgbm", "xgboost")
-        or isinstance(estimator, NumberedClasses)
-        or type(estimator).__name__.startswith("HistGradientBoosting")
-    ):
+    first = first_step(estimator.estimator if isinstance(estimator, NumberedClasses) else estimator)
+    if "lightgbm" in libraries(first) and not is_pandas_dataframe(table.X):
+        # It takes categories from pandas alone, and aborts the process on another frame's.
+        return None if table.is_plain else Encoder()
+    if libraries(first) & {"lightgbm", "xgboost"} or type(first).__name__.startswith("HistGradientBoosting"):
         offers = [None, Encoder(categories=table.is_frame), Encoder()]
-    elif library == "sklearn" and not isinstance(estimator, Pipeline) and not _wraps_a_pipeline(estimator):
+    elif type(estimator).__module__.startswith("sklearn.") and not _has_a_pipeline(estimator):
         # No trial: these would read categories such as 1, 2, 3 as numbers, and some cannot take infinities.
         return Encoder(fill_gaps=not get_tags(estimator).input_tags.allow_nan)
     else:
-        offers = [None, Encoder(), Encoder(fill_gaps=True)]
+        wants_numbers = type(first).__name__.endswith("Scaler") and not table.is_plain
+        offers = [None, Encoder(), Encoder(fill_gaps=True)][wants_numbers:]
     rows = _trial_rows(problem)
     return next((offer for offer in offers[:-1] if _accepts(problem, offer, rows)), offers[-1])
 
 
-def _wraps_a_pipeline(estimator: Any) -> bool:
-    return any(isinstance(value, Pipeline) for value in estimator.get_params().values())
+def _has_a_pipeline(estimator: Any) -> bool:
+    return any(isinstance(value, Pipeline) for value in [estimator, *estimator.get_params().values()])
 
 
 def _trial_rows(problem: Problem) -> np.ndarray:

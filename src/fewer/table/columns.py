@@ -85,6 +85,15 @@ class Columns:
         return bool((self.holds == Holds.NUMBERS).all())
 
     @cached_property
+    def is_plain(self) -> bool:
+        """Whether every column is stored as floats, integers or booleans."""
+        if is_pandas_dataframe(self.X):
+            return all(dtype.kind in "biuf" for dtype in self.X.dtypes)
+        if self.is_frame:
+            return all(dtype.is_float() or dtype.is_integer() or dtype == pl.Boolean for dtype in self._polars.dtypes)
+        return self.X.dtype.kind in "biuf"
+
+    @cached_property
     def has_gaps(self) -> bool:
         """Whether any column of numbers has a missing or infinite value."""
         if self.is_sparse:

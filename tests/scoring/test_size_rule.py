@@ -1,0 +1,32 @@
+import numpy as np
+import pytest
+
+from fewer.scoring.candidate import Candidate
+from fewer.scoring.size_rule import smallest_within_tolerance
+
+
+def front(means, spread):
+    folds = np.array([-1.0, 0, 1]) * spread
+    return [Candidate(frozenset(range(size + 1)), mean, mean + folds) for size, mean in enumerate(means)]
+
+
+def test_a_negligible_gain_is_not_worth_a_column_and_the_cost_is_told():
+    choice = smallest_within_tolerance(front([0.7, 0.8995, 0.9], spread=0.01), None, None)
+    assert (choice.chosen.size, choice.best.size) == (2, 3)
+    assert choice.loss == pytest.approx(0.0005) and "0.0005" in str(choice)
+
+
+def test_noisy_folds_do_not_excuse_a_large_loss():
+    assert smallest_within_tolerance(front([0.85, 0.9], spread=0.5), None, None).chosen.size == 2
+
+
+@pytest.mark.parametrize(("max_loss", "size"), [(0, 3), (0.05, 2), (0.2, 1)])
+def test_max_loss_is_the_tolerance(max_loss, size):
+    assert smallest_within_tolerance(front([0.7, 0.85, 0.9], spread=0.01), max_loss, None).chosen.size == size
+
+
+def test_fresh_folds_overrule_a_lucky_score():
+    choice = smallest_within_tolerance(
+        front([0.88, 0.9], spread=0.03), None, lambda subsets: np.array([[0.86] * 3, [0.84] * 3])
+    )
+    assert choice.chosen.size == 1 and choice.on_fresh_folds
