@@ -161,6 +161,8 @@ class EverySubset:
 
 def _count(n: int, sizes: range) -> int:
     """The number of subsets of n things that have one of these sizes."""
+    if 2 * len(sizes) > n + 1:
+        return 2**n - _count(n, range(sizes.start)) - _count(n, range(n + 1 - sizes.stop))
     total, term = 0, math.comb(n, sizes.start)
     for size in sizes:
         total, term = total + term, term * (n - size) // (size + 1)

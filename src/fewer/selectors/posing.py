@@ -130,7 +130,8 @@ def _classes(target: np.ndarray) -> np.ndarray:
         raise InputError("y mixes text and numbers; make its labels one or the other.")
     if (target == target.flat[0]).all():
         raise InputError(f"y has only one class, {target.flat[0]}; there is nothing to predict.")
-    return target
+    # NumPy sorts its own text many times faster than Python's.
+    return target.astype(str) if target.dtype == object else target
 
 
 def _quantities(target: np.ndarray) -> np.ndarray:
