@@ -90,6 +90,7 @@ def apply(
     /,
     *,
     out: Annotated[str, option("FILE"), Parameter(group=MAIN)],
+    overwrite: Annotated[bool, Parameter(group=MAIN)] = False,
     layout: Layout = _NO_LAYOUT,
 ) -> None:
     """Take the chosen columns from a new file, read in the same way as the first.
@@ -97,11 +98,13 @@ def apply(
     Parameters
     ----------
     result
-        The result.json that select saved.
+        The result.json that select saved, or its folder.
     out
-        The CSV or Parquet file to write.
+        The CSV, TSV or Parquet file to write.
+    overwrite
+        Replace that file if it exists. An input is never replaced.
     """
     from fewer.cli.messages import tell
 
-    rows, columns = fewer.apply(result, file, out, reading=keywords(layout) or None).shape
+    rows, columns = fewer.apply(result, file, out, reading=keywords(layout), overwrite=overwrite).shape
     tell(f"Wrote {out}: {rows:,} × {columns:,} (rows × columns).")

@@ -23,8 +23,7 @@ def run_job(
         with on_cluster(job.running.scheduler), ProgressDisplay(standard_error()) as progress:
             result = call(file, target, callbacks=[progress], **job.keywords(), **keywords)
     except Interrupted as interruption:
-        if interruption.report is not None:
-            _show(interruption.report, as_json)
+        _show(interruption.report, as_json)
         raise
     _show(result, as_json)
 

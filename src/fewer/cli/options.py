@@ -77,7 +77,7 @@ class Scoring:
     split: Annotated[Literal["auto", "shuffled"] | None, option("NAME")] = None
     """shuffled overrides a split by group or time that the data suggests."""
     folds: Annotated[int | None, option("K", gte=2)] = None
-    """Outer folds, which give the held-out scores. 5 by default."""
+    """How many folds give the held-out scores, and score each candidate."""
     repeats: Annotated[int | None, option("R", gte=1)] = None
     """Rounds of folds, each shuffled anew."""
     tune: bool = False
@@ -122,22 +122,26 @@ class Running:
 @dataclass(frozen=True, kw_only=True)
 class Layout:
     sheet: Annotated[str | None, option("NAME")] = None
-    """The sheet of a workbook."""
+    """The sheet of a workbook, by name or by number from 1."""
     separator: Annotated[str | None, option("CHAR")] = None
     """The character between cells, or tab. By default it is detected."""
     encoding: Annotated[str | None, option("NAME")] = None
     """Such as utf-8, cp1252 or gbk. By default it is detected."""
     no_header: bool = False
     """The first row is data, not names."""
+    decimal: Annotated[str | None, option("MARK")] = None
+    """The decimal mark, a point or a comma. It settles numbers such as 1,234."""
+    date_order: Annotated[str | None, option("ORDER")] = None
+    """dmy, mdy or ymd. It settles dates such as 01/02/03."""
 
 
 @Parameter(name="*", group=READING)
 @dataclass(frozen=True, kw_only=True)
 class Kinds:
-    categorical: Annotated[list[str] | None, option("COL")] = None
-    """Read this column as categories. May be repeated."""
-    numeric: Annotated[list[str] | None, option("COL")] = None
-    """Read this column as numbers; stray text becomes missing. May be repeated."""
+    categorical: Annotated[list[str] | None, option("GLOB")] = None
+    """Read these columns as categories. May be repeated."""
+    numeric: Annotated[list[str] | None, option("GLOB")] = None
+    """Read these columns as numbers; stray text becomes missing. May be repeated."""
 
 
 @Parameter(name="*")

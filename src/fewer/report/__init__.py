@@ -1,5 +1,6 @@
 """Findings as terminal text, plots and HTML."""
 
+from fewer.display.progress import ProgressDisplay
 from fewer.report.history import history_csv
 from fewer.report.page import comparison_html, in_notebook, to_html
 from fewer.report.plots import (
@@ -11,7 +12,6 @@ from fewer.report.plots import (
     plot_stability,
     plot_times,
 )
-from fewer.report.progress import ProgressDisplay
 from fewer.report.snippet import snippet
 from fewer.report.terminal import comparison_text, print_comparison, print_findings, print_note, print_warnings, to_text
 

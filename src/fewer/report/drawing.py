@@ -9,7 +9,7 @@ from functools import cache
 from io import StringIO
 from typing import TYPE_CHECKING, Any
 
-from fewer.report.wording import shortened
+from fewer.display.wording import shortened
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -7,7 +7,8 @@ from functools import cache, partial
 from typing import TYPE_CHECKING, Any
 
 from fewer.assess.findings import ComparisonFindings, Findings
-from fewer.report import plots, tables, wording
+from fewer.display import wording
+from fewer.report import phrases, plots, tables
 from fewer.report.drawing import to_svg
 from fewer.report.snippet import snippet
 
@@ -74,7 +75,7 @@ def _template(name: str) -> Template:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    return environment.get_template(name, globals={"wording": wording, "tables": tables})
+    return environment.get_template(name, globals={"wording": wording, "phrases": phrases, "tables": tables})
 
 
 def _printable(value: Any) -> Any:

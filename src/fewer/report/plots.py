@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from fewer.assess.findings import Column, ComparisonFindings, Findings, Step
-from fewer.report import tables, wording
+from fewer.display import wording
+from fewer.report import phrases, tables
 from fewer.report.drawing import ACCENT, FAINT, INK, MUTED, RULE, SERIES, label_rows, legend, styled, verbatim
 
 if TYPE_CHECKING:
@@ -157,7 +158,7 @@ def plot_times(findings: Findings, ax: Axes | None = None) -> Axes:
         slowest = max((seconds.high for seconds in timings if seconds), default=0.0) or 1.0
         bars += [(job, model.name, seconds, slowest) for model, seconds in zip(models, timings, strict=True) if seconds]
     ax = styled(ax, bars_height(len(bars)))
-    label_rows(ax, [f"{job}: {wording.MODELS[name].lower()}" for job, name, _, _ in bars])
+    label_rows(ax, [f"{job}: {phrases.MODELS[name].lower()}" for job, name, _, _ in bars])
     for row, (_, name, seconds, slowest) in enumerate(bars):
         ax.barh(row, seconds.median / slowest, 0.26, color=FAINT if name == "all" else ACCENT)
         ax.plot([seconds.low / slowest, seconds.high / slowest], [row, row], color=INK, linewidth=1)

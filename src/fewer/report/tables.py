@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from fewer.assess.findings import Column, ComparisonFindings, Findings, Seconds
-from fewer.report import wording
-from fewer.report.wording import MISSING, score, share
+from fewer.display import wording
+from fewer.display.wording import MISSING, score, share
+from fewer.report import phrases
 
 
 class Cell(NamedTuple):
@@ -29,10 +30,10 @@ class Table(NamedTuple):
 
 
 def before_and_after(findings: Findings) -> Table:
-    scale = wording.score_scale(findings)
+    scale = phrases.score_scale(findings)
     rows = [
         [
-            Cell(wording.MODELS[model.name]),
+            Cell(phrases.MODELS[model.name]),
             Cell(f"{model.n_features:,}"),
             _held_out(model.score, model.score_std, scale),
             _timing(model.fit_seconds),
@@ -69,7 +70,7 @@ def candidates_by_importance(findings: Findings) -> list[Column]:
 
 
 def chosen(findings: Findings, limit: int | None = None) -> Table:
-    columns, scale = chosen_columns(findings)[:limit], wording.score_scale(findings)
+    columns, scale = chosen_columns(findings)[:limit], phrases.score_scale(findings)
     rows = [
         [
             Cell(column.name),
@@ -113,7 +114,7 @@ def set_aside(findings: Findings) -> Table:
 
 
 def outer_folds(findings: Findings) -> Table:
-    scale = wording.score_scale(findings)
+    scale = phrases.score_scale(findings)
     rows = [
         [
             Cell(str(number)),
@@ -123,12 +124,12 @@ def outer_folds(findings: Findings) -> Table:
         ]
         for number, fold in enumerate(findings.folds, 1)
     ]
-    headings = [Heading("Fold", False), Heading("Test rows"), *map(Heading, wording.MODELS.values()), Heading("Kept")]
+    headings = [Heading("Fold", False), Heading("Test rows"), *map(Heading, phrases.MODELS.values()), Heading("Kept")]
     return _without_empty_columns(headings, rows)
 
 
 def split_trials(findings: Findings | ComparisonFindings) -> Table:
-    scale = wording.score_scale(findings)
+    scale = phrases.score_scale(findings)
     rows = [
         [Cell(trial.column, f"by {trial.kind}"), Cell(score(trial.shuffled, scale)), Cell(score(trial.strict, scale))]
         for trial in findings.split.trials
@@ -137,7 +138,7 @@ def split_trials(findings: Findings | ComparisonFindings) -> Table:
 
 
 def contenders(comparison: ComparisonFindings) -> Table:
-    scale, scores, blank = wording.score_scale(comparison), comparison.scores, Cell("")
+    scale, scores, blank = phrases.score_scale(comparison), comparison.scores, Cell("")
     rows = [
         [
             Cell(each.name),
@@ -150,7 +151,7 @@ def contenders(comparison: ComparisonFindings) -> Table:
         for each in comparison.searches
     ]
     for name, size, value in (("all", comparison.n_candidates, scores.all), ("baseline", 0, scores.baseline)):
-        rows.append([Cell(wording.MODELS[name]), Cell(f"{size:,}"), Cell(score(value, scale)), blank, blank, blank])
+        rows.append([Cell(phrases.MODELS[name]), Cell(f"{size:,}"), Cell(score(value, scale)), blank, blank, blank])
     headings = [
         Heading("Search", False),
         Heading("Columns"),
@@ -174,7 +175,7 @@ def _held_out(value: float | None, deviation: float | None, scale: float | None)
 
 
 def _timing(seconds: Seconds | None) -> Cell:
-    return Cell(MISSING) if seconds is None else Cell(wording.duration(seconds.median), wording.spread(seconds))
+    return Cell(MISSING) if seconds is None else Cell(wording.duration(seconds.median), phrases.spread(seconds))
 
 
 def _bars(shares: Sequence[float | None]) -> list[Cell]:

@@ -8,8 +8,8 @@ from rich.console import Console
 from rich.text import Text
 
 from fewer.assess.findings import ComparisonFindings, Findings
-from fewer.report import tables, wording
-from fewer.report.wording import printable
+from fewer.display.wording import printable
+from fewer.report import phrases, tables
 
 _TABLE_ROWS = 20
 _LISTED_NAMES = 200
@@ -20,7 +20,7 @@ _COLOURS = {"better": "green", "same": "green", "worse": "yellow", "no signal": 
 
 
 def print_findings(findings: Findings, console: Console) -> None:
-    _print_opening(wording.headline(findings), findings, console)
+    _print_opening(phrases.headline(findings), findings, console)
     summary = Text(printable(findings.summary), style=f"bold {_COLOURS[findings.verdict]}")
     print_paragraph(summary, console)
     print_warnings(findings, console)
@@ -28,7 +28,7 @@ def print_findings(findings: Findings, console: Console) -> None:
     _print_table(tables.before_and_after(findings), console)
     console.print()
     if findings.gain:
-        gain = wording.interval(findings.gain, wording.score_scale(findings))
+        gain = phrases.interval(findings.gain, phrases.score_scale(findings))
         print_note(f"Gain over all columns, with its 95% interval: {gain}.", console)
     if parameters := tables.tuned_parameters(findings):
         print_note(f"Tuned: {parameters}.", console)
@@ -49,7 +49,7 @@ def print_findings(findings: Findings, console: Console) -> None:
 
 
 def print_comparison(comparison: ComparisonFindings, console: Console) -> None:
-    _print_opening(wording.comparison_headline(comparison), comparison, console)
+    _print_opening(phrases.comparison_headline(comparison), comparison, console)
     print_paragraph(Text(printable(comparison.summary), style="bold"), console)
     print_warnings(comparison, console)
     _print_table(tables.contenders(comparison), console)
@@ -89,7 +89,7 @@ def print_paragraph(text: Text, console: Console, mark: Text | None = None) -> N
 
 def _print_opening(headline: str, findings: Findings | ComparisonFindings, console: Console) -> None:
     print_paragraph(Text(printable(headline), "bold"), console)
-    print_note(" · ".join(wording.setting(findings)), console)
+    print_note(" · ".join(phrases.setting(findings)), console)
     console.print()
 
 

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from fewer.report import wording
+from fewer.display import wording
 
 
 @pytest.mark.parametrize(

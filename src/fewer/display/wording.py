@@ -4,18 +4,8 @@ import math
 import unicodedata
 from itertools import accumulate
 
-from fewer.assess.findings import ComparisonFindings, Findings, Interval, Seconds
-
 MISSING = "–"
 
-VERDICTS = {
-    "better": "Better than all columns",
-    "same": "As good as all columns",
-    "worse": "Worse than all columns",
-    "no signal": "No signal",
-    None: "Cut short",
-}
-MODELS = {"baseline": "No columns", "all": "All columns", "selected": "Selected", "tuned": "Selected, tuned"}
 _METRICS = {
     "roc_auc": "ROC AUC",
     "roc_auc_ovr": "ROC AUC",
@@ -54,32 +44,6 @@ def metric_label(metric: str) -> str:
     return _METRICS.get(metric) or printable(metric).removeprefix("neg_").replace("_", " ")
 
 
-def direction(findings: Findings | ComparisonFindings) -> str:
-    return f"{'higher' if findings.higher_is_better else 'lower'} is better"
-
-
-def setting(findings: Findings | ComparisonFindings) -> list[str]:
-    """The few facts without which the scores cannot be read."""
-    positive = [] if findings.positive_class is None else [f"positive class {findings.positive_class}"]
-    return [
-        findings.task,
-        *positive,
-        count(findings.rows, "row"),
-        f"{metric_label(findings.metric)}, {direction(findings)}",
-        f"{findings.model} on the {findings.engine} engine",
-    ]
-
-
-def headline(findings: Findings) -> str:
-    candidates = sum(column.candidate for column in findings.columns)
-    return f"{len(findings.features):,} of {count(candidates, 'column')} for {findings.target}"
-
-
-def comparison_headline(comparison: ComparisonFindings) -> str:
-    searches = count(len(comparison.searches), "search", "searches")
-    return f"{searches} over {count(comparison.n_candidates, 'column')} for {comparison.target}"
-
-
 def count(number: int, noun: str, plural: str | None = None) -> str:
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
 
@@ -95,18 +59,6 @@ def score(value: float | None, scale: float | None = None, sign: str = "") -> st
     return f"{value:{sign}z,.{max(0, 3 - magnitude if magnitude >= 0 else 2 - magnitude)}f}"
 
 
-def score_scale(findings: Findings | ComparisonFindings) -> float | None:
-    """A typical score of this result."""
-    return findings.scores.all or findings.scores.baseline
-
-
-def interval(gain: Interval | None, scale: float | None) -> str:
-    if gain is None:
-        return MISSING
-    mean, low, high = (score(value, scale, "+") for value in (gain.mean, gain.low, gain.high))
-    return f"{mean} ({low} to {high})"
-
-
 def share(value: float | None) -> str:
     if value is None:
         return MISSING
@@ -120,8 +72,3 @@ def duration(seconds: float) -> str:
         return f"{seconds / 60:.0f} min"
     amount, unit = (seconds, "s") if seconds >= 0.9995 else (seconds * 1000, "ms")
     return f"{amount:.{0 if amount >= 10 else 1 if amount >= 0.1 else 2}f} {unit}"
-
-
-def spread(seconds: Seconds) -> str:
-    """Half the range of a timing, as a share of its median."""
-    return f"±{(seconds.high - seconds.low) / 2 / (seconds.median or 1):.0%}"

@@ -11,7 +11,7 @@ from rich.live import Live
 from rich.spinner import Spinner
 from rich.text import Text
 
-from fewer.report import wording
+from fewer.display import wording
 
 if TYPE_CHECKING:
     from fewer.scoring.budget import Progress
@@ -63,9 +63,10 @@ def describe(progress: Progress, seconds_left: float | None) -> str:
     if seconds_left is not None:
         parts.insert(1, f"{wording.duration(max(round(seconds_left), 1)).replace('.0 ', ' ')} left")
     if progress.best_score is not None and progress.best_size:
-        parts.append(
-            f"best {wording.score(progress.best_score)} (optimistic) with {wording.count(progress.best_size, 'column')}"
-        )
+        # scikit-learn negates an error, and people do not.
+        best = -progress.best_score if progress.metric.startswith("neg_") else progress.best_score
+        named = f"{wording.metric_label(progress.metric)} {wording.score(best)}".lstrip()
+        parts.append(f"best {named} (optimistic) with {wording.count(progress.best_size, 'column')}")
     if progress.evaluations:
         parts.append(wording.count(progress.evaluations, "evaluation"))
     return " · ".join(parts)

@@ -1,0 +1,56 @@
+"""The phrases that the terminal and the page share."""
+
+from fewer.assess.findings import ComparisonFindings, Findings, Interval, Seconds
+from fewer.display.wording import MISSING, count, metric_label, score
+
+VERDICTS = {
+    "better": "Better than all columns",
+    "same": "As good as all columns",
+    "worse": "Worse than all columns",
+    "no signal": "No signal",
+    None: "Cut short",
+}
+MODELS = {"baseline": "No columns", "all": "All columns", "selected": "Selected", "tuned": "Selected, tuned"}
+
+
+def direction(findings: Findings | ComparisonFindings) -> str:
+    return f"{'higher' if findings.higher_is_better else 'lower'} is better"
+
+
+def setting(findings: Findings | ComparisonFindings) -> list[str]:
+    """The few facts without which the scores cannot be read."""
+    positive = [] if findings.positive_class is None else [f"positive class {findings.positive_class}"]
+    return [
+        findings.task,
+        *positive,
+        count(findings.rows, "row"),
+        f"{metric_label(findings.metric)}, {direction(findings)}",
+        f"{findings.model} on the {findings.engine} engine",
+    ]
+
+
+def headline(findings: Findings) -> str:
+    candidates = sum(column.candidate for column in findings.columns)
+    return f"{len(findings.features):,} of {count(candidates, 'column')} for {findings.target}"
+
+
+def comparison_headline(comparison: ComparisonFindings) -> str:
+    searches = count(len(comparison.searches), "search", "searches")
+    return f"{searches} over {count(comparison.n_candidates, 'column')} for {comparison.target}"
+
+
+def score_scale(findings: Findings | ComparisonFindings) -> float | None:
+    """A typical score of this result."""
+    return findings.scores.all or findings.scores.baseline
+
+
+def interval(gain: Interval | None, scale: float | None) -> str:
+    if gain is None:
+        return MISSING
+    mean, low, high = (score(value, scale, "+") for value in (gain.mean, gain.low, gain.high))
+    return f"{mean} ({low} to {high})"
+
+
+def spread(seconds: Seconds) -> str:
+    """Half the range of a timing, as a share of its median."""
+    return f"±{(seconds.high - seconds.low) / 2 / (seconds.median or 1):.0%}"
