@@ -141,9 +141,11 @@ def _screen(
     units, aside, screened = {}, {}, {}
     for unit, names in table.units().items():
         names = [name for name in names if name in columns]
+        if not names:
+            continue
         members = [without_extremes(columns[name], notices) for name in names if name not in left_out]
         if not members:
-            aside |= {unit: left_out[name] for name in names}
+            aside[unit] = left_out[names[0]]
         elif kept.isdisjoint(names) and (reason := reason_to_set_aside(table, members, min_present)):
             aside[unit] = reason
             screened.setdefault(reason.partition(":")[0], []).append(unit)

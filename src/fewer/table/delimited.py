@@ -3,19 +3,21 @@
 import csv
 import re
 from collections import Counter
-from collections.abc import Iterator
-from itertools import islice
+from collections.abc import Iterable, Iterator
+from itertools import islice, takewhile
 
 import polars as pl
 
 from fewer.errors import InputError
-from fewer.table.layout import HEAD_ROWS, find_header, is_note, table_in, tidy
+from fewer.table.header import HEAD_ROWS, filled, find_header, is_note
+from fewer.table.layout import grid_of, table_in
 from fewer.table.model import Cells, Notice, counted, quoted
 from fewer.table.options import LONGEST_CELL, ReadOptions, check_width
 
 SEPARATORS = "\t;|,"
 """In order of preference: a comma is the likeliest to be part of a cell."""
 SAMPLE_CHARACTERS = 200_000
+SAMPLE_CELLS = 50_000
 
 _SEPARATOR_LINE = re.compile(r'"?sep=([^\w\n"])"?[,;\t]*\n', re.IGNORECASE)
 
@@ -62,13 +64,13 @@ def _head(text: str, separator: str) -> list[tuple[int, list[str]]]:
         check_width(len(row))
         head.append((before, row))
         size += len(row)
-        if size > SAMPLE_CHARACTERS // 4 and len(head) > 3:
+        if size > SAMPLE_CELLS and len(head) > 3:
             break
     return head
 
 
 def _separator(text: str) -> str:
-    """The one that cuts the most lines into equally many cells. `csv.Sniffer` is misled by titles and decimal commas."""
+    """The one that cuts most lines into equally many cells. Titles and decimal commas mislead `csv.Sniffer`."""
     sample = text[: max(SAMPLE_CHARACTERS, 3 * text.find("\n"))][:LONGEST_CELL]
 
     def regularity(separator: str) -> tuple[float, bool]:
@@ -100,13 +102,13 @@ def _split_regular(text: str, separator: str, options: ReadOptions) -> Cells | N
     if grid.width != len(rows[start]):
         return None
     notices = []
-    if grid.to_series(-1).null_count():
-        # No row is too long, so all are whole if no separator is lacking.
-        expected = grid.height * (grid.width - 1) + sum(len(row) - 1 for row in rows[:start] if row)
-        if '"' in text or text.count(separator) != expected:
-            body = (row for row in islice(_rows(text, separator), start, None))
-            notices = _check_widths(body, grid.width)
-    return tidy(grid, rows[:start], options, notices)
+    # A row whose last cell is blank ends in a separator. If there are more gaps than that, some rows are short.
+    if gaps := grid.to_series(-1).null_count():
+        offset = sum(map(len, islice(_lines(text, separator), head[start][0])))
+        endings = (f"{separator}\n", "\n\n")
+        if gaps != sum(text.count(ending, offset) for ending in endings) + text.endswith(separator):
+            notices = _check_widths(islice(_rows(text, separator), start, None), grid.width)
+    return table_in(grid, rows[:start], options, notices)
 
 
 def _split_irregular(text: str, separator: str, options: ReadOptions) -> Cells:
@@ -114,34 +116,41 @@ def _split_irregular(text: str, separator: str, options: ReadOptions) -> Cells:
     rows = [row for _, row in numbered]
     start = find_header(rows[:HEAD_ROWS]) or 0
     header, following = rows[start], [row for row in rows[start + 1 : start + HEAD_ROWS] if row]
-    if options.header and following and all(len(row) == len(header) + 1 and row[-1].strip() for row in following):
+    one_longer = all(len(row) == len(header) + 1 for row in following) and any(row[-1].strip() for row in following)
+    if options.header and one_longer and len({row[0] for row in following}) == len(following) > 1:
         header.insert(0, "")  # R leaves its row names without a heading
+    for row in takewhile(lambda row: not filled(row) or is_note(row), reversed(rows[start + 1 :])):
+        if len(row) != len(header):
+            row[:] = [separator.join(filled(row))]  # a note below the table is one cell, whatever commas it has
     _check_quotes(numbered[start:], separator, len(header))
-    notices = _check_widths(iter(numbered[start:]), len(header))
-    return table_in([row[: len(header)] for row in rows], options, notices, start)
+    notices = _check_widths(numbered[start:], len(header))
+    return table_in(grid_of([row[: len(header)] for row in rows[start:]]), rows[:start], options, notices)
 
 
 def _check_quotes(rows: list[tuple[int, list[str]]], separator: str, width: int) -> None:
     """An unclosed quote swallows the following lines into one cell, which would lose them in silence."""
     for before, row in rows:
         for cell in row:
-            if "\n" in cell and any(line.count(separator) == width - 1 > 0 for line in cell.split("\n")[1:-1]):
+            lines = filled(cell.split("\n")[1:]) if "\n" in cell else []
+            if width > 1 and sum(line.count(separator) >= width - 1 for line in lines) > 0.8 * len(lines):
                 raise InputError(f"Line {before + 1:,} opens a quote that is not closed, at {quoted(cell)}: close it.")
 
 
-def _check_widths(rows: Iterator[tuple[int, list[str]]], width: int) -> list[Notice]:
+def _check_widths(rows: Iterable[tuple[int, list[str]]], width: int) -> list[Notice]:
     """Refuse rows with too many cells, since some of those are in the wrong column, and count those with too few."""
-    short = []
+    short, last_whole = [], 0
     for before, row in rows:
-        if len(row) == width or is_note(row):
+        if len(row) == width:
+            last_whole = before
             continue
         if extra := [cell for cell in row[width:] if cell.strip()]:
             raise InputError(
                 f"Line {before + 1:,} has {len(row)} cells where the first row has {width}; the extra one is "
                 f"{quoted(extra[0])}. Quote any cell that holds the separator, or set --separator."
             )
-        if len(row) < width and any(row):
-            short.append((before + 1, row[0]))
+        if len(row) < width and filled(row):
+            short.append((before + 1, row))
+    short = [(line, row[0]) for line, row in short if line <= last_whole or not is_note(row)]
     if not short:
         return []
     message = (

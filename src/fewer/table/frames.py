@@ -32,7 +32,7 @@ def _from_pandas(frame: Any) -> Cells:
     labels = [".".join(map(str, label)) if isinstance(label, tuple) else str(label) for label in frame.columns]
     names = distinct_names(labels, notices)
     dtypes = set(frame.dtypes)
-    if len(dtypes) == 1 and _is_plain(dtypes.pop()):
+    if len(names) > len(frame) and len(dtypes) == 1 and _is_plain(dtypes.pop()):  # wide: spare pandas its overhead
         columns = [pl.Series(name, values) for name, values in zip(names, frame.to_numpy().T, strict=True)]
     else:
         columns = [_from_pandas_column(name, column) for name, (_, column) in zip(names, frame.items(), strict=True)]
@@ -60,17 +60,19 @@ def _from_pandas_column(name: str, column: Any) -> pl.Series:
 def from_values(name: str, values: Sequence[Any]) -> pl.Series:
     """Numbers or booleans if all values are; otherwise text, which is typed like a file's."""
     types = set(map(type, values)) - {type(None)}
-    if types <= {str}:
-        return pl.Series(name, values, pl.String)
     if types == {bool}:
         return pl.Series(name, values, pl.Boolean)
-    if types == {float}:
-        return pl.Series(name, values, pl.Float64)
-    if types <= {list, tuple, set, np.ndarray}:
+    if types in ({float}, {int, float}):
+        return pl.Series(name, values, pl.Float64, strict=False)
+    if types and types <= {list, tuple, set, np.ndarray}:
         return pl.Series(name, [None if value is None else [] for value in values], pl.List(pl.Null))
-    if types == {dict}:
+    if dict in types and sum(type(value) is dict for value in values) > sum(type(value) is str for value in values):
         return pl.Series(name, values, pl.Object)
-    return pl.Series(name, [as_text(value) for value in values], pl.String)
+    texts = values if types <= {str} else [as_text(value) for value in values]
+    try:
+        return pl.Series(name, texts, pl.String)
+    except UnicodeEncodeError:  # JSON can escape half of an emoji
+        return pl.Series(name, [text and text.encode(errors="replace").decode() for text in texts], pl.String)
 
 
 def as_text(value: Any) -> str | None:

@@ -10,7 +10,7 @@ from fewer.table.dates import parse_dates
 from fewer.table.labels import FALSE, TRUE, case_variants
 from fewer.table.model import Cells, Column, Kind, Notice, Table, counted, listed, quoted
 from fewer.table.names import matching
-from fewer.table.numbers import parse_numbers
+from fewer.table.numbers import parse_clock, parse_numbers
 from fewer.table.options import LONGEST_CELL, ReadOptions
 from fewer.table.plain import already_typed, plain_numbers
 from fewer.table.survey import Survey, convert, is_marker, survey, trimmed
@@ -22,6 +22,9 @@ _FOLDED = _TEXT.str.to_lowercase()
 _CONVERSIONS = {
     ".": parse_numbers(_TEXT, "."),
     ",": parse_numbers(_TEXT, ","),
+    ".,": pl.coalesce(parse_numbers(_TEXT, "."), parse_numbers(_TEXT, ",")),
+    ",.": pl.coalesce(parse_numbers(_TEXT, ","), parse_numbers(_TEXT, ".")),
+    ":": parse_clock(_TEXT),
     "boolean": pl.when(_FOLDED.is_in(TRUE | {"yes", "y", "1"}))
     .then(True)
     .when(_FOLDED.is_in(FALSE | {"no", "n", "0"}))
@@ -56,7 +59,7 @@ def kind_of(seen: Survey) -> Kind:
         return "empty"
     if seen.booleans == seen.filled:
         return "boolean"
-    if _is_numeric(seen):
+    if _is_numeric(seen) or seen.clocks >= MOSTLY * seen.filled:
         return "number"
     if seen.dates >= MOSTLY * seen.filled:
         return "date"
@@ -68,10 +71,11 @@ def kind_of(seen: Survey) -> Kind:
 
 def _is_numeric(seen: Survey) -> bool:
     """Stray text among many different numbers is a gap; among a few, as in 0, 1, 2, "3+", it is one more level."""
-    if seen.codes and not (seen.with_point or seen.with_comma):
+    if seen.units > 1 or (seen.codes and not (seen.with_point or seen.with_comma)):
         return False
     strays, distinct_strays = seen.filled - seen.numbers, max(seen.distinct - seen.distinct_numbers, 1)
-    rare = strays <= 0.02 * seen.filled or (strays == 1 and seen.numbers >= 4)
+    could_be_levels = seen.distinct_numbers <= 10 and strays > 3 * distinct_strays
+    rare = (strays <= 0.02 * seen.filled and not could_be_levels) or (strays == 1 and seen.numbers >= 4)
     return rare or (seen.numbers >= seen.filled / 2 and seen.distinct_numbers >= 10 * distinct_strays)
 
 
@@ -119,8 +123,12 @@ class _Typist:
                 raise InputError(
                     f"{quoted(name)} has a cell of over {LONGEST_CELL:,} characters, the limit: shorten it."
                 )
-            conversion = self._decimal_mark(name, seen, marks) if kinds[name] == "number" else kinds[name]
-            batches.setdefault(conversion if conversion in _CONVERSIONS else "text", []).append(cells)
+            if kinds[name] == "number":
+                batches.setdefault(self._number_format(name, seen, marks), []).append(cells)
+            elif kinds[name] in _CONVERSIONS or seen.untidy:
+                batches.setdefault(kinds[name] if kinds[name] in _CONVERSIONS else "text", []).append(cells)
+            else:
+                self._record_text(cells, kinds[name], seen)
         for conversion, batch in batches.items():
             for text, values in zip(batch, convert(batch, _CONVERSIONS[conversion]), strict=True):
                 name, seen = text.name, surveys[text.name]
@@ -131,8 +139,14 @@ class _Typist:
                 elif conversion == "boolean":
                     self._record_parsed(text, values, "boolean", None, seen)
                 else:
-                    spelling = conversion if seen.doubtful or _shown_mark(seen) else None
-                    self._record_parsed(text, _whole_if_possible(values), "number", spelling, seen)
+                    self._record_numbers(text, values, conversion[0], seen)
+
+    def _number_format(self, name: str, seen: Survey, marks_in_file: set[str | None]) -> str:
+        """A key of the conversions. Where both decimal marks occur, the commoner is tried first."""
+        if seen.clocks > seen.numbers:
+            return ":"
+        mark = self._decimal_mark(name, seen, marks_in_file)
+        return mark + ".,".replace(mark, "") if seen.with_point and seen.with_comma else mark
 
     def _decimal_mark(self, name: str, seen: Survey, marks_in_file: set[str | None]) -> str:
         """The column's own cells decide; failing that the user, the earlier file, or the other columns."""
@@ -166,8 +180,6 @@ class _Typist:
         self._record(values, kind, spelling)
         if blanks := values.len() - text.null_count() - seen.filled:
             self._note("missing markers", name, f"read {counted(blanks, 'blank or marked cell')} as missing.", blanks)
-        if spelling == ",":
-            self._note("decimal commas", name, f"read {counted(parsed, 'number')} with a decimal comma.", parsed)
         if strays := seen.filled - parsed:
             lost = text.filter(values.is_null()).to_frame("cell").filter(~is_marker(_TEXT)).item(0, 0)
             if not parsed:
@@ -175,6 +187,19 @@ class _Typist:
             remedy = "" if name in self.known else " Use --categorical if the column holds labels."
             message = f"{counted(strays, 'cell')} among {kind}s, such as {quoted(lost)}, read as missing.{remedy}"
             self._note("stray text", name, message, strays, warning=True)
+
+    def _record_numbers(self, text: pl.Series, values: pl.Series, mark: str, seen: Survey) -> None:
+        name = text.name
+        spelling = mark if mark != ":" and (seen.doubtful or _shown_mark(seen)) else None
+        self._record_parsed(text, _whole_if_possible(values), "number", spelling, seen)
+        if mark == ":":
+            self._note("times", name, f"read {counted(seen.clocks, 'time')} as seconds.", seen.clocks)
+        elif seen.dressed:
+            form = "a decimal comma" if spelling == "," else "thousands separators, signs or units"
+            self._note("number formats", name, f"read {counted(seen.dressed, 'number')} with {form}.", seen.dressed)
+        if seen.currencies > 1:
+            message = f"{seen.currencies} different currency signs were removed, and nothing was converted."
+            self._note("currencies", name, message, seen.dressed, warning=True)
 
     def _record_dates(self, text: pl.Series, cleaned: pl.Series, seen: Survey, european: bool) -> None:
         name = text.name
@@ -196,16 +221,17 @@ class _Typist:
         name = values.name
         if kind == "empty":
             values = values.clear(values.len())
-        if seen.padded:
-            self._note("spaces", name, f"trimmed the spaces around {counted(seen.padded, 'cell')}.", seen.padded)
+        if seen.untidy:
+            self._note("spaces", name, f"tidied the spaces or accents of {counted(seen.untidy, 'cell')}.", seen.untidy)
         if kind == "category" and name not in self.known:
             if seen.case_variants:
                 values = self._merge_case(values)
             if seen.codes and seen.numbers == seen.filled:
                 message = "digits with leading zeros, or very many, stay codes; use --numeric if they are quantities."
                 self._note("codes", name, message, seen.codes)
-            elif seen.numbers > seen.filled / 2 and seen.stray:
-                message = f"mostly numbers, but read as labels because of cells such as {quoted(seen.stray)}; if they are gaps, use --numeric."
+            elif seen.numbers > seen.filled / 2:
+                cause = f"cells such as {quoted(seen.stray)}" if seen.stray else "its mixed units"
+                message = f"mostly numbers, but read as labels because of {cause}; --numeric reads only the numbers."
                 self._note("mixed columns", name, message, seen.filled - seen.numbers, warning=True)
         self._record(values, kind)
 

@@ -13,11 +13,18 @@ CODE = r"^(0\d+|\d{16,})$"
 """Digits that a number would not keep: a leading zero, or more of them than a float holds."""
 EITHER_MARK = r"^[-+]?[1-9]\d{0,2}[.,]\d{3}$"
 
-_CURRENCY = r"(?:[A-Z]{0,2}\p{Sc}|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|SEK|NOK|DKK|PLN|BRL|Rs\.?|kr\.?|zł|Kč|元|円)"
+CURRENCY = r"[A-Z]{0,2}\p{Sc}|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|SEK|NOK|DKK|PLN|BRL|Rs\.?|kr\.?|zł|Kč|元|円"
+UNIT = (
+    r"(?i:[kmµ]g|lb|oz|[kcm]m[23²³]?|m[23²³]|ft|sq\.? ?ft|mile|ml|km/h|kmpl|mph|mpg|cc|b?hp|kwh?|[kmgt]b|[kmg]?hz|kcal"
+    r"|°[cf]?|ms|sec|min|minute|hr|hour|day|week|month|yr|year)s?| [gmlhsWV]"
+)
+CLOCK = r"(?i)^(\d{1,3}):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))? ?([ap]m)?$"
+
+_LOOKALIKES = dict(zip("−–－．，％’\u2009０１２３４５６７８９", "---.,%' 0123456789", strict=True))
 
 
 def _grammar(decimal: str, grouping: str) -> str:
-    whole = rf"(\d+|[1-9]\d{{0,2}}([{grouping} ']\d{{3}})+|[1-9]\d?({grouping}\d\d)+{grouping}\d{{3}})"
+    whole = rf"(\d+|[1-9]\d{{0,2}}(({grouping}\d{{3}})+|([ ']\d{{3}})+)|[1-9]\d?({grouping}\d\d)+{grouping}\d{{3}})"
     return rf"^[-+]?(({whole}({decimal}\d*)?|{decimal}\d+)([eE][-+]?\d+)?|(?i:inf|infinity))$"
 
 
@@ -25,10 +32,10 @@ _GRAMMARS = {".": _grammar(r"\.", ","), ",": _grammar(",", r"\.")}
 
 
 def bare(text: pl.Expr) -> pl.Expr:
-    """Trimmed text without currency or percent sign, and with any kind of minus in front."""
+    """Tidy text without its currency, unit or percent sign, and with any kind of minus in front."""
     return (
-        text.str.replace_many(["−", "–", "\xa0", "\u202f", "\u2009", "’"], ["-", "-", " ", " ", " ", "'"])
-        .str.replace(rf"^'|\s*{_CURRENCY}\s*|\s*%", "")
+        text.str.replace_many(_LOOKALIKES)
+        .str.replace(rf"^'|\s*({CURRENCY})\s*|\s*(%|({UNIT})$)", "")
         .str.replace(r"^\((.*)\)$|^([\d.,' ]+)-$", "-${1}${2}")
     )
 
@@ -42,5 +49,13 @@ def parse_numbers(text: pl.Expr, decimal: str) -> pl.Expr:
     digits = bare(text)
     plain = digits.str.replace_many([" ", "'", ",", "."], ["", "", *(("", ".") if decimal == "." else (".", ""))])
     # Shifting the exponent gives the very float that 0.123 would; dividing 12.3 by 100 does not.
-    scaled = pl.when(text.str.contains("%", literal=True)).then(plain + "e-2").otherwise(plain)
+    scaled = pl.when(text.str.contains("[%％]")).then(plain + "e-2").otherwise(plain)
     return pl.when(fits(digits, decimal)).then(scaled.cast(pl.Float64, strict=False))
+
+
+def parse_clock(text: pl.Expr) -> pl.Expr:
+    """A time of day or a duration, such as 1:30 pm or 0:04:59, in seconds."""
+    hours, minutes, seconds = (text.str.extract(CLOCK, part).cast(pl.Float64, strict=False) for part in (1, 2, 3))
+    half = text.str.extract(CLOCK, 4).str.to_lowercase()
+    hours = pl.when(half.is_null()).then(hours).otherwise(hours % 12 + 12 * (half == "pm"))
+    return 3600 * hours + 60 * minutes + seconds.fill_null(0)

@@ -16,17 +16,16 @@ from fewer.table.delimited import read_delimited
 from fewer.table.frames import from_frame
 from fewer.table.kinds import typed
 from fewer.table.model import Cells, Notice, Table, quoted
+from fewer.table.nesting import flatten
 from fewer.table.options import ReadOptions, check_width
-from fewer.table.records import flatten, read_records
+from fewer.table.records import read_records
 from fewer.table.workbook import read_workbook
 
 _GZIP, _PARQUET, _WORKBOOKS = b"\x1f\x8b", b"PAR1", (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _JSON_SUFFIXES = {".json", ".jsonl", ".ndjson"}
 _JSON_START = re.compile(r'\s*(\[\s*)?\{\s*"')
-_USUAL_ENCODINGS = [
-    *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
-    *("cp1252", "cp1250", "cp1251", "gb18030", "big5", "cp932", "cp949"),
-]
+# Offered more code pages, the detector takes a mostly numeric Western file for one of them as often as not.
+_USUAL_ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252", "gb18030"]
 
 
 def read(source: Any, options: ReadOptions | None = None) -> Table:

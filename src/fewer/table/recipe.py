@@ -27,9 +27,11 @@ def make_recipe(dataset: Dataset, features: Sequence[str]) -> dict[str, Any]:
     dummies = {name: dataset.levels[name] for name in outputs if name in dataset.levels}
     columns = {}
     for name in dict.fromkeys(dummies[name].column if name in dummies else name for name in outputs):
-        columns[name] = table.columns[name]._asdict() | {"object": table.objects.get(name), "levels": None}
+        cells = table.frame.get_column(name)
+        columns[name] = table.columns[name]._asdict()
+        columns[name] |= {"fractional": cells.dtype.is_float(), "object": table.objects.get(name), "levels": None}
         if table.columns[name].kind == "category":
-            levels = table.frame.get_column(name).drop_nulls().unique().cast(pl.String)
+            levels = cells.drop_nulls().unique().cast(pl.String)
             columns[name]["levels"] = sorted(levels) if levels.len() <= MOST_STORED_LEVELS else None
     return {
         "options": {option: getattr(table.options, option) for option in _FILE_OPTIONS},
@@ -47,6 +49,7 @@ def replay(recipe: Mapping[str, Any], source: Any, options: ReadOptions | None =
         options = ReadOptions(**(recipe["options"] | given))
         stored = dict(recipe["columns"].items())
         known = {name: Column(entry["kind"], entry["spelling"], entry["declared"]) for name, entry in stored.items()}
+        fractional = [name for name, entry in stored.items() if entry["fractional"]]
         objects = {name: entry["object"] for name, entry in stored.items() if entry["object"]}
         levels = {name: [str(level) for level in entry["levels"]] for name, entry in stored.items() if entry["levels"]}
         dummies = {name: Level(**entry) for name, entry in recipe["dummies"].items()}
@@ -59,6 +62,8 @@ def replay(recipe: Mapping[str, Any], source: Any, options: ReadOptions | None =
     table = typed(_needed(load(source, options), known, objects), replace(options, categorical=(), numeric=()), known)
     notices = table.notices
     columns = {cells.name: cells for cells in table.frame.get_columns()}
+    # Whole values in a column of decimals must not change the output's schema from one file to the next.
+    columns |= {name: columns[name].cast(pl.Float64) for name in fractional if columns[name].dtype.is_integer()}
     for name, seen in levels.items():
         if not known[name].declared:
             columns[name] = respelled(columns[name].cast(pl.String), seen)

@@ -17,9 +17,10 @@ LARGEST_NUMBER = float(np.finfo(np.float32).max)
 _ID_NAME = re.compile(
     r"(?i:(^|[\W_])(id|ids|pid|uid|uuid|guid|key|idx|zip|phone|sku|isbn|ssn)($|[\W_\d]))"
     r"|[a-z](Id|ID|Key|No|Number)$"
-    r"|(?i:(^|[\W_])(no|nr|nbr|num|number|code)\.?$|#$|^(index|row|row_?names?|unnamed: ?\d+)$)"
+    r"|(?i:(^|[\W_])(no|nr|nbr|num|number|code)\.?$|#$|^(index|row|row_?names?|unnamed: ?\d+|__index_level_0__)$)"
     r"|(?i:^(user|customer|client|patient|order|item|product|row|record|sample|case|member|account)id$)"
 )
+_TIME_NAME = re.compile(r"(?i)time|date|epoch|(^|_)(ts|at)$")
 _UNUSABLE = {"text": "free text", "list": "holds lists", "empty": "empty"}
 
 
@@ -73,8 +74,10 @@ def _looks_assigned(numbers: pl.Series, present: int) -> bool:
     span = high - low + 1
     if span < ID_SHARE * present:
         return False
-    counts_rows = span <= 1.1 * present or (span <= 3 * present and numbers.drop_nulls().is_sorted())
-    serial = low >= 10**8 and len(str(low)) == len(str(high)) and span < low / 10
+    # Measurements this crowded would repeat; the caller checks that these do not.
+    crowded = span <= 1.1 * present or span <= min(4 * present, present**2 / 40)
+    counts_rows = crowded or (span <= 3 * present and numbers.drop_nulls().is_sorted())
+    serial = low >= 10**8 and span < low / 10 and not _TIME_NAME.search(numbers.name)
     return counts_rows or serial
 
 

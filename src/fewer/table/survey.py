@@ -12,18 +12,17 @@ import polars as pl
 
 from fewer.table.dates import DATE_LIKE
 from fewer.table.labels import FALSE, TRUE
-from fewer.table.numbers import CODE, EITHER_MARK, MISSING_MARKERS, bare, fits
+from fewer.table.numbers import CLOCK, CODE, CURRENCY, EITHER_MARK, MISSING_MARKERS, UNIT, bare, fits
 
 BATCH_CELLS = 1_000_000
 
 
 class Survey(NamedTuple):
-    """Counts of cells. Missing markers count only in `markers`."""
+    """Counts of cells. Missing markers do not count as filled."""
 
     filled: int
     distinct: int
-    markers: int
-    padded: int
+    untidy: int
     numbers: int
     distinct_numbers: int
     with_point: int
@@ -31,6 +30,12 @@ class Survey(NamedTuple):
     with_comma: int
     doubtful: str | None
     """A cell such as 1,234, which is a number with either mark."""
+    dressed: int
+    """Numbers with more than digits and a point."""
+    currencies: int
+    """How many different ones."""
+    units: int
+    clocks: int
     codes: int
     booleans: int
     dates: int
@@ -43,7 +48,9 @@ class Survey(NamedTuple):
 
 
 def trimmed(text: pl.Expr) -> pl.Expr:
-    text = text.str.strip_chars()
+    """Without the differences that cannot be seen: outer spaces, no-break spaces, accents as separate characters."""
+    text = text.str.replace_many(["\xa0", "\u202f", "\u200b", "\0"], [" ", " ", "", ""]).str.strip_chars()
+    text = text.str.normalize("NFC")
     return pl.when(text != "").then(text)
 
 
@@ -88,6 +95,9 @@ def survey(columns: list[pl.Series]) -> Iterator[Survey]:
                 point=fits(pl.col("bare"), "."),
                 comma=fits(pl.col("bare"), ","),
                 either=pl.col("bare").str.contains(EITHER_MARK),
+                currency=value.str.extract(CURRENCY, 0),
+                unit=value.str.extract(rf"\d\s*({UNIT})$").str.to_lowercase().str.replace(r"(\w\w)s$", "${1}"),
+                clock=value.str.contains(CLOCK),
                 code=value.str.contains(CODE),
                 boolean=pl.col("folded").is_in(TRUE | FALSE),
                 date=value.str.contains(DATE_LIKE),
@@ -98,13 +108,16 @@ def survey(columns: list[pl.Series]) -> Iterator[Survey]:
             .agg(
                 filled=count(value.is_not_null()),
                 distinct=value.drop_nulls().n_unique(),
-                markers=count(text.is_not_null() & value.is_null()),
-                padded=count(text.ne_missing(pl.col("cell"))),
+                untidy=count(text.ne_missing(pl.col("cell"))),
                 numbers=count(point | comma),
                 distinct_numbers=(point | comma).sum(),
                 with_point=count(point & ~comma),
                 with_comma=count(comma & ~point),
                 doubtful=value.filter("either").min(),
+                dressed=count((point | comma) & value.cast(pl.Float64, strict=False).is_null()),
+                currencies=pl.col("currency").filter(point | comma).drop_nulls().n_unique(),
+                units=pl.col("unit").filter(point | comma).drop_nulls().n_unique(),
+                clocks=count(pl.col("clock")),
                 codes=count(pl.col("code")),
                 booleans=count(pl.col("boolean")),
                 dates=count(pl.col("date")),

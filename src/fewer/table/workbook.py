@@ -4,7 +4,8 @@ import io
 
 from fewer.errors import InputError
 from fewer.table.frames import as_text
-from fewer.table.layout import table_in
+from fewer.table.header import HEAD_ROWS, find_header
+from fewer.table.layout import grid_of, table_in
 from fewer.table.model import Cells, Notice, listed, quoted
 from fewer.table.names import loosely
 from fewer.table.options import ReadOptions
@@ -18,15 +19,18 @@ def read_workbook(data: bytes, options: ReadOptions) -> Cells:
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
         visible = [sheet.name for sheet in book.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible]
         names = visible if options.sheet is None else [_sheet_name(str(options.sheet), book.sheet_names)]
-        sheets = [sheet for sheet in map(book.get_sheet_by_name, names) if sheet.height]
+        sheets = [book.get_sheet_by_name(name, load_merged_cells=False) for name in names]
     except CalamineError as error:
         raise InputError(
             f"Cannot open the file as a workbook ({quoted(error)}). If it is a zip archive, unpack it first."
         ) from error
+    sheets = [sheet for sheet in sheets if sheet.height]
     if not sheets:
         raise InputError(f"There is no table in {listed(names)}: the sheet is empty.")
     sheet = max(sheets, key=lambda sheet: sheet.height * sheet.width)
-    cells = table_in([[as_text(value) or "" for value in row] for row in sheet.to_python()], options)
+    rows = [[as_text(value) or "" for value in row] for row in sheet.to_python()]
+    start = find_header(rows[:HEAD_ROWS]) or 0
+    cells = table_in(grid_of(rows[start:]), rows[:start], options, [])
     if others := [other.name for other in sheets if other is not sheet]:
         message = f"Read the largest sheet, {quoted(sheet.name)}; use --sheet for {listed(others)}."
         cells.notices.insert(0, Notice("sheet", message, len(others), warning=True))

@@ -1,0 +1,112 @@
+import json
+from datetime import date
+
+import polars as pl
+import pytest
+from polars.testing import assert_frame_equal
+
+from fewer.errors import InputError
+from fewer.table import ReadOptions, make_recipe, prepare, read, replay, write
+from tests.table.files import counts_of, read_text
+
+FIRST = "y;price;day;zip;plan;meal\n" + "".join(
+    f"{row % 2};1.{row:03},5;{row + 10}/01/2024;0{row % 3}1;{['Basic', 'Pro'][row % 2]};{{'a': {row % 3}, 'b': {row % 4}}}\n"
+    for row in range(20)
+)
+
+
+def recipe_for(folder, features, **options):
+    dataset = prepare(read_text(folder, FIRST, "first.csv"), "y", **options)
+    return json.loads(json.dumps(make_recipe(dataset, features))), dataset
+
+
+def replayed(folder, recipe, text, **options):
+    (folder / "next.csv").write_text(text)
+    return replay(recipe, folder / "next.csv", ReadOptions(**options))
+
+
+def test_the_same_file_gives_the_same_columns(tmp_path):
+    recipe, dataset = recipe_for(tmp_path, ["price", "day", "zip", "plan", "meal"])
+    assert_frame_equal(replay(recipe, tmp_path / "first.csv").frame, dataset.X)
+
+
+def test_earlier_decisions_settle_what_a_small_file_cannot(tmp_path):
+    recipe, _ = recipe_for(tmp_path, ["price", "day", "zip", "plan"])
+    text = "PLAN,zip,day,price,y\nPRO,11,01/02/2024,1.234,\nTeam,555,,,\n"
+    table = replayed(tmp_path, recipe, text)
+    assert table.frame.rows() == [(1234, date(2024, 2, 1), "011", "Pro"), (None, None, "555", "Team")]
+    assert table.frame["price"].dtype == pl.Float64
+    assert counts_of(table)["new levels"] == 1
+    assert replayed(tmp_path, recipe, text, decimal=".").frame["price"][0] == 1.234
+
+
+def test_a_frame_with_other_types(tmp_path):
+    recipe, _ = recipe_for(tmp_path, ["price", "zip"])
+    assert replay(recipe, pl.DataFrame({"zip": [11.0, None], "price": [None, None]})).frame.rows() == [
+        (None, "011"),
+        (None, None),
+    ]
+
+
+def test_levels(tmp_path):
+    recipe, _ = recipe_for(tmp_path, ["plan_Pro"], levels=True)
+    assert replayed(tmp_path, recipe, "plan,y\npro,1\nTeam,0\n,1\n").frame["plan_Pro"].to_list() == [1, 0, 0]
+
+
+def test_a_key_that_no_new_record_has(tmp_path):
+    recipe, _ = recipe_for(tmp_path, ["meal"])
+    table = replay(recipe, pl.DataFrame({"meal": ["{'a': 1}"]}))
+    assert table.frame.to_dicts() == [{"meal.a": 1, "meal.b": None}]
+    assert "absent keys" in counts_of(table)
+
+
+def test_a_missing_column_is_named(tmp_path):
+    recipe, _ = recipe_for(tmp_path, ["price", "plan"])
+    with pytest.raises(InputError, match=r"lacks the selected column 'price'\. Did you mean 'prices'"):
+        replayed(tmp_path, recipe, "plan,prices\nPro,1\n")
+
+
+def test_a_damaged_recipe(tmp_path):
+    recipe, _ = recipe_for(tmp_path, ["price"])
+    for damage in [{"columns": []}, {"outputs": ["other"]}, {"options": {"run": "this"}}]:
+        with pytest.raises(InputError, match="damaged"):
+            replayed(tmp_path, recipe | damage, "price\n1\n")
+
+
+@pytest.mark.parametrize("name", ["out.csv", "out.tsv", "new/out.parquet"])
+def test_written_files_read_back(tmp_path, name):
+    _, dataset = recipe_for(tmp_path, [])
+    write(dataset.X, tmp_path / name)
+    assert_frame_equal(read(tmp_path / name).frame, dataset.X)
+
+
+def test_a_lone_missing_value_is_no_blank_line(tmp_path):
+    write(pl.DataFrame({"x": [1, None, 2]}), tmp_path / "out.csv")
+    assert (tmp_path / "out.csv").read_text() == 'x\n1\n""\n2\n'
+
+
+def test_nothing_is_replaced_unasked(tmp_path):
+    path, link, frame = tmp_path / "in.csv", tmp_path / "link.csv", pl.DataFrame({"x": [1]})
+    path.write_text("old")
+    link.hardlink_to(path)
+    with pytest.raises(InputError, match="is an input"):
+        write(frame, link, inputs=[frame, "-", path], overwrite=True)
+    with pytest.raises(InputError, match="already exists"):
+        write(frame, path)
+    with pytest.raises(InputError, match="which format"):
+        write(frame, tmp_path / "out.xlsx")
+    assert path.read_text() == "old"
+    write(frame, path, overwrite=True)
+    assert path.read_text() == "x\n1\n"
+
+
+def test_a_failed_write_leaves_the_old_file(tmp_path, monkeypatch):
+    def fill_the_disk(frame, path, **options):
+        path.write_text("half")
+        raise OSError(28, "No space left on device")
+
+    (tmp_path / "out.csv").write_text("old")
+    monkeypatch.setattr(pl.DataFrame, "write_csv", fill_the_disk)
+    with pytest.raises(InputError, match="No space"):
+        write(pl.DataFrame({"x": [1]}), tmp_path / "out.csv", overwrite=True)
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
