@@ -12,6 +12,8 @@ FORMAT = 1
 
 Verdict = Literal["better", "same", "worse", "no signal"]
 SplitKind = Literal["shuffled", "group", "time", "given"]
+ModelName = Literal["baseline", "all", "selected", "tuned"]
+CutShort = Literal["max_time", "interrupted", "callback"]
 
 
 @dataclass(frozen=True)
@@ -25,7 +27,7 @@ class Scores:
 
 @dataclass(frozen=True)
 class Interval:
-    """A mean paired gain over the outer folds, with its 95% interval."""
+    """A mean over the outer folds, with its 95% interval."""
 
     mean: float
     low: float
@@ -47,7 +49,7 @@ class OuterFold:
 
 @dataclass(frozen=True)
 class SplitTrial:
-    """All columns scored on shuffled folds and on a stricter split."""
+    """A small forest on all columns, scored on shuffled folds and on a stricter split."""
 
     kind: SplitKind
     column: str
@@ -115,7 +117,7 @@ class Seconds:
 class Model:
     """One row of the before-and-after table."""
 
-    name: Literal["baseline", "all", "selected", "tuned"]
+    name: ModelName
     n_features: int
     score: float | None
     """Held-out."""
@@ -196,10 +198,12 @@ class Findings:
     """None unless every outer fold finished."""
     summary: str
     """The verdict as one sentence."""
+    selected_interval: Interval | None = None
+    """Around `scores.selected`."""
     gain: Interval | None
     """The selection against all columns."""
     gain_over_baseline: Interval | None
-    cut_short: Literal["max_time", "interrupted", "callback"] | None
+    cut_short: CutShort | None
     warnings: list[str]
     """The first `len(leaks)` of them describe the leaks."""
     leaks: list[list[str]]
@@ -256,7 +260,7 @@ class ComparisonFindings:
     summary: str
     max_evaluations: int | None
     searches: list[Contender]
-    cut_short: Literal["max_time", "interrupted", "callback"] | None
+    cut_short: CutShort | None
     warnings: list[str]
     notices: list[str]
     split: Split

@@ -1,0 +1,139 @@
+"""The options of `select` and `compare`, checked and sorted by who needs them."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, fields
+from difflib import get_close_matches
+from numbers import Integral
+from typing import Any, Self
+
+from sklearn.base import is_classifier, is_regressor
+
+from fewer.api.provenance import as_plain
+from fewer.assess.layout import Layout
+from fewer.errors import InputError
+from fewer.selectors.options import check_options
+from fewer.selectors.selector import Selector
+from fewer.table import Dataset, ReadOptions, Table, prepare
+
+HOW_IT_RUNS = ("max_time", "n_jobs", "checkpoint", "callbacks", "verbose", "random_state")
+"""Options that do not change a finished result; the seed is recorded apart."""
+
+
+@dataclass(frozen=True)
+class Request:
+    only: Sequence[str] = ()
+    drop: Sequence[str] = ()
+    group: str | None = None
+    time: str | None = None
+    levels: bool = False
+    min_present: float | None = None
+    split: str = "auto"
+    folds: int | None = None
+    repeats: int = 1
+    reading: Mapping[str, Any] | None = None
+    selector: dict[str, Any] = field(default_factory=dict)
+    """Every parameter of a `Selector`."""
+
+    @classmethod
+    def of(cls, options: dict[str, Any]) -> Self:
+        if (model := options.pop("model", None)) is not None:
+            if options.get("estimator") is not None:
+                raise InputError("model and estimator are two names for one option; give only one.")
+            options["estimator"] = model
+        own = {each.name: options.pop(each.name) for each in fields(cls)[:-1] if each.name in options}
+        defaults = Selector().get_params(deep=False)
+        _check_known(options, [*defaults, *(each.name for each in fields(cls)[:-1]), "model", "out"], "option")
+        _check_known(own.get("reading") or {}, [each.name for each in fields(ReadOptions)], "reading option")
+        request = cls(**own, selector=defaults | options)
+        request._check()
+        return request
+
+    @property
+    def layout(self) -> Layout:
+        cv = self.selector["cv"]
+        if isinstance(cv, Integral):
+            return Layout(count=int(cv), repeats=self.repeats)
+        return Layout(count=self.folds, repeats=self.repeats, splitter=cv)
+
+    @property
+    def read_options(self) -> ReadOptions:
+        reading = dict(self.reading or {})
+        for kind in ("categorical", "numeric"):
+            reading[kind] = _listed(reading.get(kind))
+        return ReadOptions(**reading)
+
+    def prepare(self, table: Table, target: str, **roles: str) -> Dataset:
+        """`roles` is a `group` or `time` that the data suggested."""
+        model, task = self.selector["estimator"], self.selector["task"]
+        if task == "auto" and hasattr(model, "fit") and not isinstance(model, type):
+            task = "classification" if is_classifier(model) else "regression" if is_regressor(model) else task
+        return prepare(
+            table,
+            target,
+            only=_listed(self.only),
+            drop=_listed(self.drop),
+            keep=_listed(self.selector["keep"]),
+            group=roles.get("group", self.group),
+            time=roles.get("time", self.time),
+            min_present=self.min_present,
+            levels=self.levels,
+            task=task,
+        )
+
+    def parameters(self, dataset: Dataset, seed: int) -> dict[str, Any]:
+        """For the selectors that will run on this dataset."""
+        declared = self.selector["feature_groups"] or {}
+        if not isinstance(declared, Mapping):
+            declared = {"+".join(map(str, group)): group for group in declared}
+        # A nested object that the user put in a group of theirs goes there whole.
+        objects = dict(dataset.feature_groups)
+        groups = {
+            name: [column for member in _listed(group) for column in objects.pop(member, [member])]
+            for name, group in declared.items()
+        }
+        kept = [dataset.feature_groups.get(unit, [unit])[0] for unit in dataset.keep]
+        resolved = {
+            "task": dataset.task,
+            "keep": kept,
+            "feature_groups": objects | groups or None,
+            "random_state": seed,
+        }
+        return self.selector | resolved | {"verbose": False}
+
+    def changed(self) -> dict[str, Any]:
+        """The options that differ from their defaults, as plain data."""
+        given, defaults = vars(self) | self.selector, vars(Request()) | Selector().get_params(deep=False)
+        plain = {name: as_plain(value) for name, value in given.items() if name not in ("selector", *HOW_IT_RUNS)}
+        return {name: value for name, value in plain.items() if value != as_plain(defaults[name])}
+
+    def _check(self) -> None:
+        check_options(Selector(**self.selector))
+        cv = self.selector["cv"]
+        if self.split not in ("auto", "shuffled"):
+            raise InputError(f"split must be 'auto' or 'shuffled', not {self.split!r}; see also group and time.")
+        if self.split == "shuffled" and (self.group or self.time):
+            raise InputError("--split shuffled contradicts --group and --time; drop one of them.")
+        for name, value, least in [("folds", self.layout.count, 2), ("repeats", self.repeats, 1)]:
+            if value is not None and not (isinstance(value, Integral) and int(value) >= least):
+                raise InputError(f"{name} must be a whole number of at least {least}, not {value!r}.")
+        if cv is not None and self.folds is not None:
+            raise InputError("cv and folds both say how many folds to make; give only one.")
+        if self.layout.splitter is None:
+            return
+        if isinstance(cv, str) or not hasattr(cv, "split"):
+            raise InputError("cv must be a number or a splitter here: fixed splits cannot be redone within each fold.")
+        ignores_groups = type(cv).__module__.startswith("sklearn.") and "Group" not in type(cv).__name__
+        if self.time or self.repeats > 1 or (self.group and ignores_groups):
+            raise InputError(f"{type(cv).__name__} as cv would ignore group, time or repeats; use folds in its place.")
+
+
+def _listed(names: Any) -> list[Any]:
+    return [] if names is None else [names] if isinstance(names, str) else list(names)
+
+
+def _check_known(given: Mapping[str, Any], known: list[str], what: str) -> None:
+    for name in given.keys() - known:
+        nearest = get_close_matches(name, known, n=1)
+        raise InputError(
+            f"There is no {what} {name!r}; " + (f"did you mean {nearest[0]!r}?" if nearest else "remove it.")
+        )

@@ -1,0 +1,174 @@
+"""What `select` and `compare` return."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable
+from dataclasses import asdict
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Generic, Self, TypeVar
+
+from fewer import report
+from fewer.api.files import HISTORY, PAGE, RESULT, refuse_to_replace, write_text
+from fewer.assess.findings import ComparisonFindings, Contender, Findings, Verdict
+from fewer.assess.storage import from_json, to_json
+from fewer.errors import InputError
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from sklearn.pipeline import Pipeline
+
+    from fewer.selectors import Selector
+
+Found = TypeVar("Found", Findings, ComparisonFindings)
+Place = str | PathLike[str]
+
+
+class Result(ABC, Generic[Found]):
+    def __init__(self, findings: Found) -> None:
+        self.findings = findings
+        self.folder: Path | None = None
+        """Where it was last saved."""
+
+    @property
+    def scores(self) -> dict[str, float | None]:
+        """Held-out `baseline`, `all` and `selected`, with errors as positive numbers. None if the run was cut short."""
+        return asdict(self.findings.scores)
+
+    @property
+    def warnings(self) -> list[str]:
+        return self.findings.warnings
+
+    def to_json(self) -> str:
+        return to_json(self.findings)
+
+    def to_html(self, path: Place | None = None) -> str:
+        """The report as one page that needs no network, written to `path` if one is given."""
+        page = self._page()
+        if path is not None:
+            write_text(path, [page])
+        return page
+
+    def save(self, folder: Place, *, overwrite: bool = False) -> Path:
+        """Write result.json, report.html and a selection's history.csv. A name ending in .json gets only the first."""
+        place = Path(folder).expanduser()
+        if place.suffix.lower() == ".json":
+            if place.exists() and not overwrite:
+                raise InputError(f"{str(folder)!r} already exists; choose another name, or pass overwrite=True.")
+            return write_text(place, [self.to_json()])
+        if not overwrite:
+            refuse_to_replace(place)
+        # result.json comes last, so a folder that has it is complete.
+        for name, chunks in (self._other_files() | {RESULT: [self.to_json()]}).items():
+            write_text(place / name, chunks)
+        self.folder = place
+        return place
+
+    @abstractmethod
+    def _page(self) -> str: ...
+
+    def _other_files(self) -> dict[str, Iterable[str]]:
+        return {PAGE: [self._page()]}
+
+    def _repr_html_(self) -> str:
+        return report.in_notebook(self._page())
+
+
+class Report(Result[Findings]):
+    """The chosen columns and the evidence for them. `findings` holds all of it as plain data."""
+
+    def __init__(self, findings: Findings, selector: Selector | None = None) -> None:
+        super().__init__(findings)
+        self._selector = selector
+
+    @classmethod
+    def load(cls, path: Place) -> Self:
+        """From a result.json or its folder. The file is only data: loading it runs no code."""
+        file = Path(path).expanduser()
+        file = file / RESULT if file.is_dir() else file
+        try:
+            return cls(from_json(file.read_bytes(), repr(str(file))))
+        except OSError as error:
+            raise InputError(f"Cannot read {str(file)!r}: {error.strerror}; give a saved result.json.") from error
+
+    @property
+    def features(self) -> list[str]:
+        """The chosen columns, strongest first."""
+        return list(self.findings.features)
+
+    @property
+    def verdict(self) -> Verdict | None:
+        return self.findings.verdict
+
+    @property
+    def selector(self) -> Selector:
+        """The selector that was fitted on all rows, with its `history_` and `front_`."""
+        if self._selector is None:
+            raise InputError("A loaded report holds no selector, model or history; use the one that `select` returned.")
+        return self._selector
+
+    def to_pipeline(self) -> Pipeline:
+        """What was scored (columns, encoding, model), unfitted. It takes the frames that `apply` returns."""
+        return self.selector.to_pipeline()
+
+    def history_csv(self, path: Place) -> Path:
+        """Write one row for each candidate that the search on all rows tried."""
+        return write_text(path, self._history())
+
+    def plot_sizes(self, ax: Axes | None = None) -> Axes:
+        return report.plot_sizes(self.findings, ax)
+
+    def plot_progress(self, ax: Axes | None = None) -> Axes:
+        return report.plot_progress(self.findings, ax)
+
+    def plot_importances(self, ax: Axes | None = None) -> Axes:
+        return report.plot_importances(self.findings, ax)
+
+    def plot_stability(self, ax: Axes | None = None) -> Axes:
+        return report.plot_stability(self.findings, ax)
+
+    def plot_association(self, ax: Axes | None = None) -> Axes:
+        return report.plot_association(self.findings, ax)
+
+    def plot_times(self, ax: Axes | None = None) -> Axes:
+        return report.plot_times(self.findings, ax)
+
+    def __repr__(self) -> str:
+        return report.to_text(self.findings)
+
+    def _page(self) -> str:
+        return report.to_html(self.findings)
+
+    def _history(self) -> Iterable[str]:
+        names = vars(self.selector)["feature_names_in_"].tolist()
+        return report.history_csv(self.selector.history_, names, self.findings.higher_is_better)
+
+    def _other_files(self) -> dict[str, Iterable[str]]:
+        return super()._other_files() | ({} if self._selector is None else {HISTORY: self._history()})
+
+
+class Comparison(Result[ComparisonFindings]):
+    """Several searches side by side. `scores["selected"]` is that of the best."""
+
+    @property
+    def searches(self) -> dict[str, Contender]:
+        """By name: each one's held-out `score`, `features`, and the `search` with its `evaluations` and `seconds`."""
+        return {contender.name: contender for contender in self.findings.searches}
+
+    def plot_convergence(self, ax: Axes | None = None) -> Axes:
+        return report.plot_convergence(self.findings, ax)
+
+    def __repr__(self) -> str:
+        return report.comparison_text(self.findings)
+
+    def _page(self) -> str:
+        return report.comparison_html(self.findings)
+
+
+class Interrupted(KeyboardInterrupt):
+    """Ctrl-C, passed on with the best so far as `report`."""
+
+    def __init__(self, report: Report | Comparison) -> None:
+        super().__init__()
+        self.report = report

@@ -1,0 +1,102 @@
+"""`select` and `compare`: from a table to a result that can be defended."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from os import PathLike
+from typing import Any
+
+from fewer.api.job import carry_out
+from fewer.api.provenance import as_plain
+from fewer.api.request import Request
+from fewer.api.results import Comparison, Report
+from fewer.assess.comparison import assess_searches
+from fewer.assess.findings import Provenance
+from fewer.assess.selection import assess_selection
+from fewer.assess.study import Study
+from fewer.errors import InputError
+from fewer.search import parse
+
+USUAL_SEARCHES = ("auto", "forward", "hill-climbing", "annealing", "genetic", "random")
+
+
+def select(
+    data: Any,
+    target: str,
+    *,
+    only: Sequence[str] = (),
+    drop: Sequence[str] = (),
+    group: str | None = None,
+    time: str | None = None,
+    levels: bool = False,
+    out: str | PathLike[str] | None = None,
+    command: str | None = None,
+    **options: Any,
+) -> Report:
+    """Read a table, choose the columns that predict `target`, and score that way of choosing on held-out rows.
+
+    Parameters
+    ----------
+    data : a file's path, or a pandas, polars or Arrow frame.
+    only, drop : names or globs of the columns to consider, and to leave out.
+    group, time : a column whose groups stay in one fold, and one in which test rows are later than training rows.
+    levels : select single one-hot levels, not whole columns.
+    out : a folder for the result, the report and a checkpoint from which the same call resumes.
+    command : the command line to show in the report.
+    model : another name for `estimator`.
+    split : "shuffled" overrides a split by group or time that the data suggests.
+    folds, repeats : of the outer folds and of each search's own. A splitter given as `cv` makes both.
+    min_present : set aside columns that are filled in a smaller share of the rows.
+    reading : how to read the file, such as `{"separator": ";", "categorical": ["zip"]}`.
+    **options : also any parameter of `Selector`. `max_time` is for the whole call.
+
+    After Ctrl-C it raises a `KeyboardInterrupt` whose `report` holds the best so far.
+    """
+
+    def assess(study: Study, provenance: Callable[[], Provenance]) -> Report:
+        return Report(*assess_selection(study, provenance))
+
+    request = Request.of({"only": only, "drop": drop, "group": group, "time": time, "levels": levels} | options)
+    return carry_out(assess, data, target, request, out, command, request.changed())
+
+
+def compare(
+    data: Any,
+    target: str,
+    searches: Iterable[Any] | Mapping[str, Any] | None = None,
+    *,
+    out: str | PathLike[str] | None = None,
+    command: str | None = None,
+    **options: Any,
+) -> Comparison:
+    """Run several searches on the same folds and with the same `max_evaluations`, which by default suits the table.
+
+    `searches` is a list of what `Selector` takes as `search`, or a dict of those by name. The options are `select`'s.
+    """
+    if "search" in options:
+        raise InputError("compare takes its contenders as `searches`, not `search`.")
+    named = _named(USUAL_SEARCHES if searches is None else searches)
+
+    def assess(study: Study, provenance: Callable[[], Provenance]) -> Comparison:
+        return Comparison(assess_searches(study, named, provenance))
+
+    request = Request.of(options)
+    return carry_out(assess, data, target, request, out, command, request.changed() | {"searches": as_plain(named)})
+
+
+def _named(searches: Any) -> dict[str, Any]:
+    named: dict[str, Any]
+    if isinstance(searches, Mapping):
+        named = {str(name): search for name, search in searches.items()}
+    else:
+        listed = [searches] if isinstance(searches, str) or not isinstance(searches, Iterable) else list(searches)
+        named = {", ".join(map(as_plain, _stages(search))): search for search in listed}
+    if not named:
+        raise InputError("searches is empty; name at least one, as in ['forward', 'genetic'].")
+    # A misspelt last contender should not be found only after the others have run.
+    for stage in (stage for search in named.values() for stage in _stages(search)):
+        if isinstance(stage, str) and stage != "auto":
+            parse(stage)
+    return named
+
+
+def _stages(search: Any) -> list[Any]:
+    return list(search) if isinstance(search, list | tuple) else [search]

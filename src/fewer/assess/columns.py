@@ -1,0 +1,79 @@
+"""For each column: kept or why not, how steadily, what it is worth, and what could stand in for it."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from fewer.assess.association import association, least_notable, nearest
+from fewer.assess.findings import Association, Column, Substitute
+from fewer.assess.outer import Outer
+from fewer.assess.scale import measured
+from fewer.assess.study import Study
+from fewer.scoring.units import Subset
+
+MOST_RELATED = 100
+MOST_MAPPED = 20
+NEAR_COPY = 0.9
+
+
+@dataclass
+class Evidence:
+    """What is known of the units so far. A run that is cut short leaves the rest empty."""
+
+    chosen: Subset
+    before: dict[int, float] = field(default_factory=dict)
+    after: dict[int, float] = field(default_factory=dict)
+    losses: dict[int, float] = field(default_factory=dict)
+    substitutes: dict[int, list[Substitute]] = field(default_factory=dict)
+    association: Association = field(default_factory=lambda: Association([], []))
+
+    @property
+    def ranked(self) -> list[int]:
+        """The chosen units, strongest first."""
+        return sorted(self.chosen, key=lambda unit: (-self.after.get(unit, 0), -self.before.get(unit, 0), unit))
+
+    def relate(self, study: Study) -> None:
+        """A chosen unit's substitutes are among the others; any other's are among the chosen."""
+        ours, names, least = np.array(self.ranked[:MOST_RELATED]), study.names, least_notable(study.sample)
+        strength, others = association(study.sample, ours), np.array(sorted(study.everything - self.chosen), np.intp)
+        for row, unit in enumerate(ours.tolist()):
+            self.substitutes[unit] = nearest(strength[row, others], others, names, least)
+        for unit in others[strength[:, others].max(axis=0) >= least].tolist():
+            self.substitutes[unit] = nearest(strength[:, unit], ours, names, least)
+        mapped = ours[:MOST_MAPPED]
+        self.association = Association(
+            [names[unit] for unit in mapped], strength[: len(mapped), mapped].round(4).tolist()
+        )
+
+
+def describe_columns(study: Study, evidence: Evidence, outer: Outer) -> list[Column]:
+    """In the file's order, with those that were set aside."""
+    dataset, units = study.dataset, study.problem.units
+    votes = Counter(unit for result in outer.results for unit in result.subset)
+    required = units.subset(dataset.keep)
+    columns = {name: Column(name, dataset.kinds[name], False, why, False) for name, why in dataset.aside.items()}
+    for unit, name in enumerate(study.names):
+        substitutes = evidence.substitutes.get(unit, [])
+        columns[name] = Column(
+            name=name,
+            kind=dataset.kinds.get(name, "group"),
+            kept=unit in evidence.chosen,
+            reason="asked for by --keep" if unit in required else _reason(unit in evidence.chosen, substitutes),
+            fold_share=votes[unit] / len(outer.results) if outer.finished else None,
+            importance=evidence.before.get(unit),
+            importance_after=evidence.after.get(unit),
+            loss_without=measured(evidence.losses.get(unit)),
+            substitutes=substitutes,
+        )
+    position = {name: place for place, name in enumerate(dataset.kinds)}
+    return sorted(columns.values(), key=lambda column: position.get(column.name, len(position)))
+
+
+def _reason(kept: bool, substitutes: list[Substitute]) -> str:
+    if kept:
+        return "selected"
+    if not substitutes:
+        return "not selected: the others do without it"
+    closest = substitutes[0]
+    return f"not selected: {'nearly a copy of' if closest.association >= NEAR_COPY else 'overlaps with'} {closest.name}"

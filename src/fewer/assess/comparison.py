@@ -1,0 +1,100 @@
+"""Several searches on the same folds and budget."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+
+from fewer.assess import inference, remarks
+from fewer.assess.findings import ComparisonFindings, Contender, Provenance, Scores
+from fewer.assess.outer import Outer
+from fewer.assess.searching import describe_search
+from fewer.assess.study import Selection, Study
+from fewer.scoring.answers import Stopped
+from fewer.selectors.defaults import N_FOLDS
+
+SECONDS_PER_SEARCH = 3.0
+EVALUATIONS = (60, 1_000)
+
+
+def assess_searches(
+    study: Study, searches: Mapping[str, Any], provenance: Callable[[], Provenance]
+) -> ComparisonFindings:
+    run, leaks = study.run, remarks.leaks_in(study)
+    run.n_parts = len(searches) * (len(study.problem.folds) + 1)
+    budget = study.parameters["max_evaluations"] or _affordable(study)
+    entries: dict[str, tuple[Selection, Outer]] = {}
+    with run.until_stopped():
+        for name, search in searches.items():
+            changes = {"search": search, "max_evaluations": budget}
+            entries[name] = study.select(f"{name}, all rows", None, **changes), Outer(study)
+            if run.cut_short:
+                raise Stopped(run.cut_short)
+            entries[name][1].judge(f"{name}, ", **changes)
+
+    judged = {name: outer for name, (_, outer) in entries.items() if outer.verdict}
+    best = max(
+        judged, key=lambda name: (judged[name].scores("selected").mean(), -len(entries[name][0].subset)), default=None
+    )
+    contenders = [_contender(name, *entry) for name, entry in entries.items()]
+    return ComparisonFindings(
+        target=study.dataset.y.name,
+        task=study.dataset.task,
+        positive_class=remarks.positive_class(study),
+        metric=study.scale.name,
+        higher_is_better=study.scale.higher_is_better,
+        model=remarks.model_name(study.problem.estimator),
+        engine=study.fitter.engine,
+        rows=len(study.y),
+        n_candidates=len(study.names),
+        scores=Scores() if best is None else remarks.scores_of(judged[best]),
+        summary=remarks.no_scores(study, finished=False) if best is None else _summary(best, judged, len(searches)),
+        max_evaluations=budget,
+        searches=contenders,
+        cut_short=run.cut_short,
+        warnings=[*(leak.warning for leak in leaks), *remarks.data_warnings(study)],
+        notices=remarks.notices(study),
+        split=remarks.split_of(study),
+        provenance=provenance(),
+    )
+
+
+def _affordable(study: Study) -> int:
+    """A budget that suits the model and the table, found without a clock."""
+    seconds = N_FOLDS * study.fitter.cost(max(1, len(study.names) // 2))
+    return int(np.clip(round(SECONDS_PER_SEARCH / seconds, -1), *EVALUATIONS))
+
+
+def _contender(name: str, final: Selection, outer: Outer) -> Contender:
+    study = outer.study
+    return Contender(
+        name=name,
+        score=study.scale.mean(outer.scores("selected")),
+        score_std=outer.spread("selected"),
+        gain=outer.interval("all"),
+        verdict=outer.verdict,
+        features=[study.names[unit] for unit in sorted(final.subset)],
+        stability=outer.stability,
+        search=describe_search(final, study.scale),
+    )
+
+
+def _summary(best: str, judged: dict[str, Outer], asked: int) -> str:
+    leader = judged[best]
+    study, top = leader.study, leader.scores("selected")
+    if all(outer.verdict == "no signal" for outer in judged.values()):
+        return "No signal: no search clearly beats using no columns, so their order means little."
+    close = []
+    for name, outer in judged.items():
+        scores = outer.scores("selected")
+        lead = inference.interval(top - scores, study.test_to_train) if len(scores) == len(top) else None
+        if name != best and (lead is None or lead.low <= 0):
+            close.append(name)
+    rivals = (
+        f", but not clearly better than {', '.join(close)}" if close else ", clearly ahead" if len(judged) > 1 else ""
+    )
+    unfinished = f" Only {len(judged)} of the {asked} searches finished." if len(judged) < asked else ""
+    return (
+        f"{best} has the best held-out {study.scale.label}, {study.scale.spelt(top.mean())} against "
+        f"{study.scale.spelt(leader.scores('all').mean())} with all columns{rivals}.{unfinished}"
+    )

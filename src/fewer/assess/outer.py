@@ -1,0 +1,108 @@
+"""The selection redone inside each outer fold, and scored on that fold's other rows."""
+
+from collections.abc import Callable, Generator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+from joblib import parallel_config
+from joblib.parallel import get_active_backend
+from sklearn.base import clone
+
+from fewer.assess import inference
+from fewer.assess.findings import Interval, Verdict
+from fewer.assess.study import Selection, Study
+from fewer.scoring.answers import Stopped
+from fewer.scoring.units import Subset
+from fewer.scoring.workers import dask_client
+from fewer.selectors.selector import Selector
+
+MOST_AT_ONCE = 10
+
+
+class FoldResult(NamedTuple):
+    subset: Subset
+    baseline: float
+    all: float
+    selected: float
+    tuned: float
+
+
+@dataclass
+class Outer:
+    """The finished folds. The figures are withheld unless that is all of them: the quick ones are no fair sample."""
+
+    study: Study
+    results: list[FoldResult] = field(default_factory=list)
+
+    def judge(self, label: str = "", **changes: Any) -> None:
+        """Fill `results`, until the run is stopped. `changes` are to the selector's parameters."""
+        study, count = self.study, len(self.study.problem.folds)
+
+        def select(fold: int) -> Selection:
+            return study.select(f"{label}fold {fold + 1}/{count}", fold, **changes)
+
+        with closing(_each_fold(select, count, study)) as selections:
+            for fold, (selector, subset, _) in enumerate(selections):
+                if study.run.cut_short:
+                    raise Stopped(study.run.cut_short)
+                model = tuned_model(selector)
+                scores = [study.held_out_with_all(fold), study.held_out(subset, fold)]
+                tuned = np.nan if model is None else study.held_out(subset, fold, model)
+                self.results.append(FoldResult(subset, study.baseline[fold], *scores, tuned))
+
+    @property
+    def finished(self) -> bool:
+        return len(self.results) == len(self.study.problem.folds)
+
+    def scores(self, which: str) -> np.ndarray:
+        """One of `FoldResult`'s scores, for the folds on which the three models could all be scored."""
+        usable = [each for each in self.results if np.isfinite([each.baseline, each.all, each.selected]).all()]
+        return np.array([getattr(each, which) for each in usable] if self.finished else [], float)
+
+    def interval(self, less: str | None = None) -> Interval | None:
+        """Around the selection's score, or around its gain over another model."""
+        return inference.interval(
+            self.scores("selected") - (self.scores(less) if less else 0), self.study.test_to_train
+        )
+
+    @property
+    def verdict(self) -> Verdict | None:
+        return inference.verdict(*map(self.scores, ("baseline", "all", "selected")), self.study.test_to_train)
+
+    @property
+    def stability(self) -> float | None:
+        subsets = [each.subset for each in self.results]
+        return inference.stability(subsets, len(self.study.names)) if self.finished else None
+
+    def spread(self, which: str) -> float | None:
+        scores = self.scores(which)
+        return float(scores.std(ddof=1)) if len(scores) > 1 and np.isfinite(scores).all() else None
+
+
+def tuned_model(selector: Selector) -> Any:
+    """The model with the parameters that tuning chose, or None without tuning."""
+    return clone(selector.model_).set_params(**selector.best_params_) if selector.tune else None
+
+
+def _each_fold(select: Callable[[int], Selection], count: int, study: Study) -> Generator[Selection]:
+    """In order. On a cluster the folds run side by side, each a thread here that hands its batches to the workers."""
+    if dask_client() is None or study.parameters["n_jobs"] == 1:
+        yield from map(select, range(count))
+        return
+    backend, _ = get_active_backend()
+
+    def on_cluster(fold: int) -> Selection:
+        with parallel_config(backend=backend):  # joblib's choice of backend does not reach a new thread
+            return select(fold)
+
+    threads = ThreadPoolExecutor(min(count, MOST_AT_ONCE))
+    try:
+        yield from threads.map(on_cluster, range(count))
+    except BaseException as stop:
+        study.run.halt(stop)
+        raise
+    finally:
+        threads.shutdown(cancel_futures=True)

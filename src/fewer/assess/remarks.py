@@ -1,0 +1,148 @@
+"""The sentences of a result: its verdict, and what the user should know or ask before trusting it."""
+
+import re
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from sklearn import config_context
+from sklearn.pipeline import Pipeline
+
+from fewer.assess.findings import Scores, Split
+from fewer.assess.leaks import Leak, find_leaks
+from fewer.assess.outer import Outer
+from fewer.assess.scale import figure
+from fewer.assess.study import Study
+from fewer.table.model import counted, listed
+
+UNSTABLE = 0.4
+FEW_OF_A_CLASS = 20
+FEW_ROWS = 50
+NEARLY_PERFECT = 0.002
+"""A held-out error of this share of the baseline's is too good to pass without a remark."""
+STRONGEST_ASKED = 3
+_STOPS = {
+    "max_time": "The time limit was reached",
+    "interrupted": "The run was interrupted",
+    "callback": "A callback stopped the run",
+}
+
+
+def summary(outer: Outer, n_chosen: int) -> str:
+    study, gain = outer.study, outer.interval("all")
+    scale, verdict = study.scale, outer.verdict
+    if gain is None:
+        return no_scores(study, outer.finished)
+    baseline, everything, selected = (
+        scale.spelt(outer.scores(which).mean()) for which in ("baseline", "all", "selected")
+    )
+    if verdict == "no signal":
+        return (
+            f"No signal: the model does not clearly beat using no columns (held-out {scale.label} {selected} selected "
+            f"and {everything} with all, against {baseline}), so the choice of columns means little."
+        )
+    relation = {"better": "better than", "worse": "worse than"}.get(verdict or "", "no clear difference from")
+    opening = f"Keeping {n_chosen:,} of {counted(len(study.names), 'column')} gives"
+    if n_chosen == len(study.names):
+        opening = f"Every column was kept ({n_chosen:,}); selecting gives"
+    low, high = (figure(end, 2, "+") for end in (gain.low, gain.high))
+    return (
+        f"{opening} a held-out {scale.label} of {selected}, {relation} {everything} with all "
+        f"(95% interval of the gain: {low} to {high}); with no columns it is {baseline}."
+    )
+
+
+def no_scores(study: Study, finished: bool) -> str:
+    if finished or study.run.cut_short is None:
+        return "There is no verdict: fewer than two outer folds could be scored."
+    why = _STOPS[study.run.cut_short]
+    return f"{why} before the outer folds finished: this is the best so far, with no held-out score."
+
+
+def scores_of(outer: Outer) -> Scores:
+    return Scores(*(outer.study.scale.mean(outer.scores(which)) for which in ("baseline", "all", "selected")))
+
+
+def leaks_in(study: Study) -> list[Leak]:
+    return find_leaks(study.sample, study.y, study.classify, study.layout.groups, study.names)
+
+
+def too_good(outer: Outer, features: list[str]) -> list[Leak]:
+    """A few columns that predict without error are an exact combination, of whatever form."""
+    study = outer.study
+    if outer.verdict is None or len(features) > 5 or study.problem.metric.name is None:
+        return []
+    perfect = 1.0 if study.scale.higher_is_better else 0.0
+    error, without_columns = (perfect - outer.scores(which).mean() for which in ("selected", "baseline"))
+    claim = f"predict{'s' if len(features) == 1 else ''} the target almost without error"
+    return [Leak(features, claim)] if error <= NEARLY_PERFECT * without_columns else []
+
+
+def data_warnings(study: Study) -> list[str]:
+    warnings = [*study.splitting.warnings, *(notice.message for notice in study.dataset.notices if notice.warning)]
+    labels, counts = np.unique(study.y, return_counts=True)
+    if len(study.y) < FEW_ROWS:
+        warnings.append(f"With only {len(study.y)} rows, both the choice and its scores are rough.")
+    elif study.classify and counts.min() < FEW_OF_A_CLASS:
+        rarest = f"The class {labels.tolist()[counts.argmin()]!r} has only {counted(int(counts.min()), 'row')}"
+        warnings.append(f"{rarest}, so the scores say little about it.")
+    return warnings
+
+
+def result_warnings(outer: Outer) -> list[str]:
+    study, warnings = outer.study, []
+    if study.run.cut_short == "max_time" and not outer.finished:
+        warnings.append("For held-out scores, raise --max-time, or bound each search with --max-evaluations instead.")
+    if outer.finished and (lost := len(outer.results) - len(outer.scores("all"))):
+        warnings.append(
+            f"{lost} of {len(outer.results)} outer folds could not be scored, and are left out of the scores."
+        )
+    if outer.verdict not in (None, "no signal"):
+        stability = outer.stability
+        if stability is not None and stability < UNSTABLE:
+            warnings.append(
+                f"The choice is unstable (stability {stability:z.2f}): other rows would give other columns. "
+                "Trust those that most folds chose."
+            )
+        if outer.verdict == "worse":
+            warnings.append(
+                "The selection loses to all columns. To keep more of them, pass --size best or a larger size."
+            )
+    return warnings
+
+
+def notices(study: Study) -> list[str]:
+    return [notice.message for notice in study.dataset.notices if not notice.warning]
+
+
+def timeliness_question(strongest: list[str]) -> str:
+    names = strongest[:STRONGEST_ASKED]
+    return (
+        f"{'Are' if names[1:] else 'Is'} {listed(names)} known when the prediction has to be made? No statistic can "
+        "tell that a column is filled in afterwards; leave such a column out with --drop."
+    )
+
+
+def split_of(study: Study) -> Split:
+    split, rows = study.splitting.split, len(study.rows)
+    sampled = (
+        f" The outer folds use a sample of {rows:,} of the {len(study.y):,} rows, so the held-out scores may "
+        "understate what all rows give."
+    )
+    description = split.description + (sampled if rows < len(study.y) else "")
+    return replace(split, folds=len(study.problem.folds), description=description)
+
+
+def positive_class(study: Study) -> str | None:
+    positive = study.problem.metric.positive
+    return None if positive is None else str(positive)
+
+
+def model_name(model: Any) -> str:
+    return type(model[-1] if isinstance(model, Pipeline) else model).__name__
+
+
+def code_of(value: Any) -> str:
+    """`repr` on one line, and the same in every process."""
+    with config_context(print_changed_only=True):
+        return re.sub(r" at 0x[0-9a-f]+|\n\s*", lambda found: " " * found[0].startswith("\n"), repr(value))

@@ -1,0 +1,88 @@
+"""One call's clock, workers, checkpoint and progress, shared by all the selections in it."""
+
+import threading
+import time
+from collections.abc import Generator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from fewer.assess.findings import CutShort
+from fewer.scoring.answers import Stopped
+from fewer.scoring.budget import Budget, Callback, Progress
+from fewer.scoring.checkpoint import Checkpoint
+from fewer.scoring.fitter import Fitter
+from fewer.scoring.work import Work
+from fewer.scoring.workers import Workers
+
+LEAST_SECONDS = 1e-3
+
+
+@dataclass
+class Run:
+    workers: Workers
+    checkpoint: Checkpoint | None
+    callbacks: Sequence[Any]
+    deadline: float | None
+    """On `time.monotonic`."""
+    n_parts: int = 1
+    """The job's progress is that of so many equal parts."""
+    cut_short: CutShort | None = field(default=None, init=False)
+    _budget: Budget = field(default_factory=Budget, init=False)
+    _done: dict[str, float] = field(default_factory=dict, init=False)
+    _lock: threading.Lock = field(default_factory=threading.Lock, init=False)
+
+    @property
+    def seconds_left(self) -> float | None:
+        """Never zero: a selector that is out of time still names its best guess."""
+        return None if self.deadline is None else max(LEAST_SECONDS, self.deadline - time.monotonic())
+
+    @contextmanager
+    def until_stopped(self) -> Generator[None]:
+        """End the block early, and note why in `cut_short`, at the deadline, on Ctrl-C or when a callback asks."""
+        self._budget.max_time = self.seconds_left
+        try:
+            with self._budget.running():
+                yield
+        except (Stopped, KeyboardInterrupt) as stop:
+            self.halt(stop)
+
+    def halt(self, stop: BaseException) -> None:
+        """Also ends the selections in other threads, at their next report of progress."""
+        if isinstance(stop, KeyboardInterrupt):
+            self.cut_short = "interrupted"
+        self.cut_short = self.cut_short or ("max_time" if stop.args in ((), ("max_time",)) else "callback")
+
+    def work(self, fitter: Fitter) -> Work:
+        return Work(fitter, self.workers, self.checkpoint, self._budget)
+
+    def announce(self, stage: str) -> None:
+        """Begin a step that is no search."""
+        self._budget.check_clock()
+        if self._tell(Progress(stage, 0, None, None, None)):
+            raise Stopped("callback")
+
+    def finish(self, part: str) -> None:
+        with self._lock:
+            self._done[part] = 1.0
+
+    def callbacks_for(self, part: str) -> list[Any]:
+        """For one selection. scikit-learn's callbacks see it as a fit of its own."""
+
+        def relay(progress: Progress) -> bool:
+            with self._lock:
+                self._done[part] = max(self._done.get(part, 0.0), progress.fraction or 0.0)
+            return self._tell(replace(progress, stage=f"{part}: {progress.stage}"))
+
+        return [relay, *(callback for callback in self.callbacks if not _is_plain(callback))]
+
+    def _tell(self, progress: Progress) -> bool:
+        plain: list[Callback] = [callback for callback in self.callbacks if _is_plain(callback)]
+        with self._lock:
+            whole = replace(progress, fraction=min(1.0, sum(self._done.values()) / self.n_parts))
+            wishes = [callback(whole) for callback in plain]
+        return any(wishes) or self.cut_short is not None
+
+
+def _is_plain(callback: Any) -> bool:
+    return callable(callback) and not hasattr(callback, "on_fit_task_end")

@@ -1,0 +1,117 @@
+"""One selection from first to last: choose on all rows, judge on outer folds, explain, and write it all down."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from fewer.assess import remarks
+from fewer.assess.columns import Evidence, describe_columns
+from fewer.assess.findings import Findings, Model, ModelName, OuterFold, Provenance
+from fewer.assess.outer import Outer, tuned_model
+from fewer.assess.searching import describe_search
+from fewer.assess.study import Selection, Study
+from fewer.assess.timing import Times, time_models
+from fewer.assess.worth import importance_shares, losses_without
+from fewer.scoring.answers import Stopped
+from fewer.selectors.selector import Selector
+from fewer.table import make_recipe
+
+
+def assess_selection(study: Study, provenance: Callable[[], Provenance]) -> tuple[Findings, Selector]:
+    """The steps come in the order of their use to somebody whose run is cut short."""
+    run, outer, leaks = study.run, Outer(study), remarks.leaks_in(study)
+    run.n_parts = len(study.problem.folds) + 1
+    final = study.select("all rows", None)
+    selector, evidence, times, timing_note = final.selector, Evidence(final.subset), {}, ""
+    with run.until_stopped():
+        if run.cut_short:
+            raise Stopped(run.cut_short)
+        run.announce("importances")
+        evidence.after = importance_shares(study, final.subset)
+        is_everything = final.subset == study.everything
+        evidence.before = evidence.after if is_everything else importance_shares(study, study.everything)
+        outer.judge()
+        run.announce("substitutes")
+        evidence.relate(study)
+        run.announce("refitting without each column")
+        evidence.losses = losses_without(study, evidence.ranked)
+        models = {"all": (selector.model_, study.everything), "selected": (selector.model_, final.subset)}
+        if selector.tune:
+            models["tuned"] = tuned_model(selector), final.subset
+        times, timing_note = time_models(study, models)
+
+    features = [study.names[unit] for unit in evidence.ranked]
+    leaks = leaks or remarks.too_good(outer, features)
+    has_signal = outer.verdict != "no signal"
+    labels, counts = np.unique(study.y if study.classify else [], return_counts=True)
+    findings = Findings(
+        target=study.dataset.y.name,
+        task=study.dataset.task,
+        classes=dict(zip(map(str, labels.tolist()), counts.tolist(), strict=True)),
+        positive_class=remarks.positive_class(study),
+        metric=study.scale.name,
+        higher_is_better=study.scale.higher_is_better,
+        model=remarks.model_name(selector.model_),
+        model_code=remarks.code_of(selector.to_pipeline()[-1]),
+        engine=selector.engine_,
+        rows=len(study.y),
+        features=features,
+        scores=remarks.scores_of(outer),
+        verdict=outer.verdict,
+        summary=remarks.summary(outer, len(features)),
+        selected_interval=study.scale.around(outer.interval()),
+        gain=outer.interval("all"),
+        gain_over_baseline=outer.interval("baseline"),
+        cut_short=run.cut_short,
+        warnings=[*(leak.warning for leak in leaks), *remarks.data_warnings(study), *remarks.result_warnings(outer)],
+        leaks=[leak.columns for leak in leaks],
+        questions=[*study.splitting.questions, *([remarks.timeliness_question(features)] if has_signal else [])],
+        notices=[*remarks.notices(study), *selector.notes_],
+        split=remarks.split_of(study),
+        folds=_folds(outer),
+        columns=describe_columns(study, evidence, outer),
+        stability=outer.stability,
+        association=evidence.association,
+        models=_models(outer, final, times),
+        timing_note=timing_note,
+        search=describe_search(final, study.scale),
+        reading=make_recipe(study.dataset, _column_names(study, evidence.ranked)),
+        provenance=provenance(),
+    )
+    return findings, selector
+
+
+def _column_names(study: Study, units: list[int]) -> list[str]:
+    problem = study.problem
+    return [problem.columns.name(column) for unit in units for column in problem.units.columns([unit])]
+
+
+def _folds(outer: Outer) -> list[OuterFold]:
+    study = outer.study
+    return [
+        OuterFold(
+            len(train),
+            len(test),
+            *(study.scale.shown(score) for score in (result.baseline, result.all, result.selected)),
+            features=[study.names[unit] for unit in sorted(result.subset)],
+            tuned=study.scale.shown(result.tuned),
+        )
+        for result, (train, test) in zip(outer.results, study.problem.folds, strict=False)
+    ]
+
+
+def _models(outer: Outer, final: Selection, times: dict[str, Times]) -> list[Model]:
+    sizes: dict[ModelName, int] = {"baseline": 0, "all": len(outer.study.names), "selected": len(final.subset)}
+    if final.selector.tune:
+        sizes["tuned"] = len(final.subset)
+    return [
+        Model(
+            name,
+            size,
+            outer.study.scale.mean(outer.scores(name)),
+            outer.spread(name),
+            *times.get(name, (None, None)),
+            parameters=final.selector.best_params_ if name == "tuned" else {},
+        )
+        for name, size in sizes.items()
+    ]

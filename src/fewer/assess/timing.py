@@ -1,0 +1,72 @@
+"""Training and prediction times of the model that the user would deploy, at a bounded cost."""
+
+import time
+import warnings
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from sklearn import ensemble
+
+from fewer.assess.findings import Seconds
+from fewer.assess.sample import sample_rows
+from fewer.assess.study import Study
+from fewer.scoring.problem import Fold
+from fewer.scoring.training import Trainer
+from fewer.scoring.units import Subset
+
+RUNS = 3
+MOST_ROWS = 5_000
+MOST_CELLS = 1_000_000
+FEWEST_ROWS = 200
+TREE_CELLS = 1_000_000
+"""A forest is timed with as many trees as make this many cells in all, within `TREES`."""
+TREES = (3, 10)
+_FORESTS = (
+    ensemble.RandomForestClassifier,
+    ensemble.RandomForestRegressor,
+    ensemble.ExtraTreesClassifier,
+    ensemble.ExtraTreesRegressor,
+)
+
+Times = tuple[Seconds, Seconds]
+
+
+def time_models(study: Study, models: dict[str, tuple[Any, Subset]]) -> tuple[dict[str, Times], str]:
+    """The seconds to fit and to predict for each named model and subset, and a note on how they were taken."""
+    problem = study.problem
+    width = int(problem.features.widths.sum())
+    count = int(np.clip(MOST_CELLS // width, FEWEST_ROWS, MOST_ROWS))
+    rows = sample_rows(problem.y, study.classify, count, study.seed, per_class=5)
+    trees = int(np.clip(TREE_CELLS // (len(rows) * width), *TREES))
+    times, scaled = {}, False
+    for name, (model, subset) in models.items():
+        trainer, columns = Trainer(replace(problem, estimator=model)), problem.units.columns(subset)
+        timed, factor = trainer.model(columns), 1.0
+        if isinstance(timed, _FORESTS) and timed.n_estimators > trees:
+            factor, scaled = timed.n_estimators / trees, True
+            timed.set_params(n_estimators=trees, oob_score=False)
+        X = trainer.view(columns, Fold(rows, rows[:1])).train
+        try:
+            times[name] = _time(timed, X, problem.y[rows], factor, lambda: study.run.announce("timing the model"))
+        except ValueError:  # the model refuses these columns, which the scores already show
+            continue
+    sample = f"{len(rows):,}" + ("" if len(rows) == len(study.y) else f" of the {len(study.y):,}")
+    scaling = f"; {trees} trees were timed and scaled to the whole forest" if scaled else ""
+    return times, f"Times are of the model itself, fitting and predicting {sample} rows, over {RUNS} runs{scaling}."
+
+
+def _time(model: Any, X: Any, y: np.ndarray, factor: float, before_each: Callable[[], None]) -> Times:
+    marks = []
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # the search has already passed on what the model has to say
+        for _ in range(RUNS):
+            before_each()
+            began = time.perf_counter()
+            model.fit(X, y)
+            fitted = time.perf_counter()
+            model.predict(X)
+            marks.append((fitted - began, time.perf_counter() - fitted))
+    fits, predictions = (Seconds(*np.quantile(each, [0.5, 0, 1]).tolist()) for each in factor * np.array(marks).T)
+    return fits, predictions
