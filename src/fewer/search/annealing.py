@@ -11,9 +11,9 @@ from fewer.search.parameters import is_number, is_share, require, require_start,
 from fewer.search.space import Space, Start
 
 CALIBRATION_SHARE = 0.1
-FIRST_HEAT = 0.5
+FIRST_HEAT = 0.35
 """The calibrated temperature, as a share of the median loss from a step away from a good subset."""
-TOTAL_COOLING = 0.1
+TOTAL_COOLING = 0.25
 
 
 class Annealing(Search):
@@ -24,7 +24,7 @@ class Annealing(Search):
     iterations : The most steps to take.
     temperature : The first temperature, in the metric's units. By default it is calibrated on a short climb.
     cooling : What the temperature is multiplied by at each step. By default, what reaches `stop` at the last step.
-    stop : The temperature at which to end. By default a tenth of the first, or none if `cooling` is given.
+    stop : The temperature at which to end. By default a quarter of the first, or none if `cooling` is given.
     start : A share of the columns, or a list of them. By default the previous stage's best, or a few columns.
     """
 

@@ -11,6 +11,7 @@ from fewer.search.base import Handoff, Search
 from fewer.search.parameters import is_number, is_share, require, require_one_of, require_whole
 
 REJECTED, TENTATIVE, CONFIRMED = range(3)
+VERDICTS = {"confirmed": CONFIRMED, "tentative": TENTATIVE, "rejected": REJECTED}
 FEWEST_SHADOWS = 10
 
 
@@ -54,22 +55,35 @@ class Boruta(Search):
 
     def run(self, evaluator: Evaluator, given: Handoff, rng: np.random.Generator) -> Handoff:
         units, judge = ascending(given.pool), evaluator
-        is_required = np.isin(units, ascending(evaluator.required))
-        verdicts, hits = np.where(is_required, CONFIRMED, TENTATIVE), np.zeros(len(units), int)
-        strength = np.zeros(len(units))
+        verdicts = np.where(np.isin(units, ascending(evaluator.required)), CONFIRMED, TENTATIVE)
+        hits, strength = np.zeros(len(units), int), np.zeros(len(units))
+
+        def handoff(least: int) -> Handoff:
+            prior = np.full(evaluator.n_units, -np.inf)
+            prior[units[np.lexsort((strength, verdicts))]] = np.arange(len(units))
+            named = {name: frozenset(units[verdicts == code].tolist()) for name, code in VERDICTS.items()}
+            return Handoff(frozenset(units[verdicts >= least].tolist()), prior=prior, verdicts=named)
+
         for rounds in range(1, self.rounds + 1):
             undecided = verdicts == TENTATIVE
             if not undecided.any():
                 break
             fitted = _to_fit(verdicts, rng)
             judge, found = self._measure(judge, frozenset(units[fitted].tolist()), int(rng.integers(2**31)))
-            hits[fitted] += found.real > np.percentile(found.shadow, self.percentile, method="lower")
+            hits[fitted] += found.real > np.percentile(np.asarray(found.shadow), self.percentile, method="lower")
             strength[fitted] += found.real
-            # One correction is for testing every column, the other for looking after every round.
-            verdicts[undecided & (bdtr(rounds - hits, rounds, 0.5) < self.alpha / max(rounds, len(units)))] = CONFIRMED
+            # The level allows for looking after every round and, before confirming, for testing every column.
             verdicts[undecided & (bdtr(hits, rounds, 0.5) < self.alpha / rounds)] = REJECTED
+            verdicts[undecided & (bdtr(rounds - hits, rounds, 0.5) < self.alpha / max(rounds, len(units)))] = CONFIRMED
+            evaluator.hold(handoff(TENTATIVE))
             evaluator.advance(rounds / self.rounds)
-        return self._handoff(evaluator, given, units[np.lexsort((-strength, -verdicts, ~is_required))], verdicts)
+        result = handoff(TENTATIVE if self.keep_tentative else CONFIRMED)
+        if len(result.pool) < evaluator.min_size:
+            evaluator.note(
+                f"Boruta found {len(result.pool)} relevant column(s), so the best ranked of the rest make up the "
+                f"minimum of {evaluator.min_size}."
+            )
+        return result
 
     def _measure(self, judge: Evaluator, subset: Subset, seed: int) -> tuple[Evaluator, Importances]:
         """Also returns whose importances they are: the model's, or a forest's once the model has refused."""
@@ -81,20 +95,6 @@ class Boruta(Search):
                 raise
             judge.note(f"Boruta used a random forest's importances. {str(refusal).partition(';')[0].rstrip('.')}.")
             return forest, forest.importances(subset, self.importance, seed)
-
-    def _handoff(self, evaluator: Evaluator, given: Handoff, best_first: np.ndarray, verdicts: np.ndarray) -> Handoff:
-        count = np.count_nonzero(verdicts >= (TENTATIVE if self.keep_tentative else CONFIRMED))
-        if count < evaluator.min_size:
-            evaluator.note(
-                f"Boruta found {count} relevant columns; the best ranked of the rest make up the minimum of "
-                f"{evaluator.min_size}."
-            )
-        pool = frozenset(best_first[:count].tolist())
-        prior = np.full(evaluator.n_units, -np.inf)
-        prior[best_first] = np.arange(len(best_first), 0, -1)
-        named = {"confirmed": CONFIRMED, "tentative": TENTATIVE, "rejected": REJECTED}
-        sets = {name: frozenset(ascending(given.pool)[verdicts == code].tolist()) for name, code in named.items()}
-        return Handoff(pool, prior=prior, verdicts=sets)
 
 
 def _to_fit(verdicts: np.ndarray, rng: np.random.Generator) -> np.ndarray:

@@ -9,8 +9,5 @@ from fewer.search.base import Handoff, Search
 class Exhaustive(Search):
     """Score every subset that the size limits and the kept columns allow. A hopeless count is refused at once."""
 
-    def check(self) -> None:
-        pass
-
     def run(self, evaluator: Evaluator, given: Handoff, rng: np.random.Generator) -> None:
         evaluator.score_every(given.pool)

@@ -23,53 +23,59 @@ class Point(NamedTuple):
 
 
 class Pareto(Search):
-    """Keep every subset that no cheaper one matches, and breed from those. The selector's `front_` is the result.
+    """Breed from the subsets that no cheaper one matches. The selector's `pareto_front_` is the result.
 
     A subset's cost is its number of columns, or the sum of the selector's `costs`.
 
     Parameters
     ----------
     iterations : How many subsets to try.
+    population : How many subsets may be parents: the front, then the front of the rest, until there are this many.
     start : A share of the columns, or a list of them. By default the previous stage's best, or a few columns.
     """
 
-    def __init__(self, iterations: int = 2000, start: Start = None) -> None:
+    def __init__(self, iterations: int = 5000, population: int = 100, start: Start = None) -> None:
         self.iterations = iterations
+        self.population = population
         self.start = start
 
     def check(self) -> None:
-        require_whole(self, "iterations")
+        require_whole(self, "iterations", "population")
         require_start(self)
 
     def run(self, evaluator: Evaluator, given: Handoff, rng: np.random.Generator) -> None:
-        space, front = Space(evaluator, given, rng), []
+        space = Space(evaluator, given, rng)
 
         def child(parent: Subset, mate: Subset) -> Subset:
             return space.crossed(parent, mate) if rng.random() < CROSSOVER else space.stepped(parent)
 
         parent = space.first(self.start)
-        brood = [parent, *(space.fresh(partial(space.of_size, 2**power)) for power in range(4))]
-        tried = 0
+        brood = [parent, *(space.fresh(partial(space.of_size, size)) for size in (1, 2, 4, 8))]
+        alive, tried = [], 0
         while brood := brood[: self.iterations - tried]:
             # A race is against the best of the same size or smaller, which says nothing about prices.
-            bar = front[-1].score if front and evaluator.costs is None else None
-            scores = evaluator.score(brood, near=parent, bar=bar)
-            front = _undominated([*map(Point, map(evaluator.limits.cost, brood), scores, brood), *front])
+            bar = max(point.score for point in alive) if alive and evaluator.costs is None else None
+            scores = evaluator.score(brood, near=parent, bar=bar).tolist()
+            alive = _best_fronts(
+                [*map(Point, map(evaluator.limits.cost, brood), scores, brood), *alive], self.population
+            )
             tried += len(brood)
             evaluator.advance(tried / self.iterations)
             if space.is_exhausted:
                 return
-            parent, mate = (
-                front[place].subset if front else brood[-1] for place in rng.integers(len(front) or 1, size=2)
-            )
+            parents = [point.subset for point in alive] or brood
+            parent, mate = (parents[place] for place in rng.integers(len(parents), size=2))
             brood = [space.fresh(partial(child, parent, mate)) for _ in range(BROOD)]
 
 
-def _undominated(points: list[Point]) -> list[Point]:
-    """Cheapest first. Among equals the earlier point stays."""
-    front, best = [], -math.inf
-    for point in sorted(points, key=lambda point: (point.cost, -point.score)):
-        if point.score > best:
-            front.append(point)
-            best = point.score
-    return front
+def _best_fronts(points: list[Point], count: int) -> list[Point]:
+    """Peel off whole fronts until they hold `count` points. Breeding from the first alone gets stuck."""
+    rest = sorted((point for point in points if point.score > -math.inf), key=lambda point: (point.cost, -point.score))
+    kept: list[Point] = []
+    while rest and len(kept) < count:
+        best, dominated = -math.inf, []
+        for point in rest:
+            (kept if point.score > best else dominated).append(point)
+            best = max(best, point.score)
+        rest = dominated
+    return kept

@@ -10,7 +10,6 @@ import numpy as np
 from fewer.scoring.evaluator import Evaluator
 from fewer.scoring.units import Subset, ascending
 from fewer.search.base import Handoff
-from fewer.search.parameters import is_share
 
 Start = float | Collection[Any] | None
 """A share of the pool, or columns by name or position. None is the previous stage's best, or else a few units."""
@@ -55,7 +54,8 @@ class Space:
 
     def random(self, start: Start = None) -> Subset:
         """Each unit with the chance `start` if that is a share, or else a few units."""
-        count = self._rng.binomial(len(self.free), start) if is_share(start) else self._small_size
+        is_share = not (start is None or isinstance(start, Collection))
+        count = self._rng.binomial(len(self.free), start) if is_share else self._small_size
         return self.of_size(len(self.required) + count)
 
     def of_size(self, size: int) -> Subset:

@@ -1,0 +1,29 @@
+"""What the contract ranges over. A new search joins it with one line in `searches.py`."""
+
+from functools import partial
+
+import pytest
+from sklearn.linear_model import Ridge
+from sklearn.tree import DecisionTreeRegressor
+
+from fewer import Selector
+from tests.contract.searches import QUICK
+
+MODELS = {
+    "plain tree": (DecisionTreeRegressor(max_depth=4), "sklearn"),
+    "native tree": (DecisionTreeRegressor(max_depth=4), "native"),
+    "native ridge": (Ridge(), "native"),
+}
+
+
+@pytest.fixture(params=QUICK)
+def selector_of(request):
+    """Makes a selector of a given model, with each search in turn."""
+    return partial(Selector, search=QUICK[request.param], cv=2, size="best", random_state=0)
+
+
+@pytest.fixture(params=MODELS)
+def selector(request, selector_of):
+    """Makes a selector, with each search on each engine in turn."""
+    model, engine = MODELS[request.param]
+    return partial(selector_of, model, engine=engine)

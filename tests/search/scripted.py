@@ -1,0 +1,49 @@
+"""A real evaluator over made-up scores, so that a search can be tested where the best subset is known."""
+
+from contextlib import nullcontext
+
+import numpy as np
+from sklearn.dummy import DummyRegressor
+
+from fewer.scoring.evaluator import Budget, Evaluator, Limits
+from fewer.scoring.fitter import Fitter, Importances, Scores
+from fewer.selectors.chain import Chain
+from fewer.selectors.posing import pose
+
+
+class ScriptedFitter(Fitter):
+    engine = "native"
+
+    def __init__(self, problem, score, importance):
+        super().__init__(problem)
+        self.script, self.importance, self.asked, self.hints = score, importance, [], []
+
+    def score(self, subsets, folds, near=None):
+        self.asked += subsets
+        self.hints += [near] * len(subsets)
+        return Scores(np.array([[self.script(subset)] * len(folds) for subset in subsets], float), {})
+
+    def importances(self, subset, fold, kind, shadow_seed=None):
+        rng = np.random.default_rng(shadow_seed)
+        return Importances(np.array([self.importance(unit, rng) for unit in sorted(subset)]), rng.random(len(subset)))
+
+
+def scripted(score, width, *, smallest=1, largest=None, keep=(), costs=None, evaluations=None, importance=None, seed=0):
+    problem = pose(DummyRegressor(), np.zeros((4, width)), np.arange(4.0), cv=2, seed=seed)
+    limits = Limits(max(smallest, len(keep)), largest or width, frozenset(keep), costs)
+    return Evaluator(ScriptedFitter(problem, score, importance), limits, Budget(evaluations))
+
+
+def run(stages, score, width, **options):
+    """The finished chain, with its `evaluator` and last `handoff`."""
+    chain = Chain(stages if isinstance(stages, list) else [stages], scripted(score, width, **options))
+    chain.run(lambda name: nullcontext())
+    return chain
+
+
+def winner(stages, score, width, **options):
+    return run(stages, score, width, **options).choose(False, None, None).chosen.subset
+
+
+def distance_to(optimum):
+    return lambda subset: -len(subset ^ frozenset(optimum))
