@@ -54,7 +54,7 @@ def pages():
 
 def test_the_page_opens_with_verdict_warnings_scores_and_columns(pages):
     page = pages["awkward"]
-    landmarks = ["As good as all columns", ">Leak<", ">Warning<", "0.500", "0.843", "0.841", "The columns", "<svg"]
+    landmarks = ["No clear loss", ">Leak<", ">Warning<", "0.500", "0.843", "0.841", "The columns", "<svg"]
     positions = [page.index(landmark) for landmark in landmarks]
     assert positions == sorted(positions)
 
@@ -95,7 +95,7 @@ def test_names_stay_text_in_tables_and_plots(pages):
 
 
 def test_a_run_cut_short_claims_no_score(pages):
-    assert "Cut short" in pages["cut_short"]
+    assert "No verdict" in pages["cut_short"]
     assert 'class="scores"' not in pages["cut_short"]
 
 

@@ -9,10 +9,12 @@ _SECONDS_TO_CONNECT = 10
 
 
 @contextmanager
-def on_cluster(address: str | None) -> Generator[None]:
+def on_cluster(address: str | None, n_jobs: int) -> Generator[None]:
     if address is None:
         yield
         return
+    if n_jobs != -1:
+        raise InputError("--jobs counts the cores of this machine, and --scheduler uses the whole cluster; drop one.")
     from joblib import parallel_config
 
     try:

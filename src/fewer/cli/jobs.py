@@ -20,7 +20,7 @@ def run_job(
     call: Callable[..., Report | Comparison], file: str, target: str, job: Job, *, as_json: bool, **keywords: Any
 ) -> None:
     try:
-        with on_cluster(job.running.scheduler), ProgressDisplay(standard_error()) as progress:
+        with on_cluster(job.running.scheduler, job.running.n_jobs), ProgressDisplay(standard_error()) as progress:
             result = call(file, target, callbacks=[progress], **job.keywords(), **keywords)
     except Interrupted as interruption:
         _show(interruption.report, as_json)

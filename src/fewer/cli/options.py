@@ -16,8 +16,19 @@ MAIN, COLUMNS, SCORING, SEARCH, RUNNING, READING = (
 _SECONDS = {"": 1, "s": 1, "m": 60, "min": 60, "h": 3600, "d": 86400}
 
 
-def option(metavar: str, name: str | None = None, **limits: float) -> Parameter:
-    return Parameter(name=name, metavar=metavar, validator=Number(**limits) if limits else ())
+def option(metavar: str, name: str | None = None) -> Parameter:
+    return Parameter(name=name, metavar=metavar)
+
+
+def _counting(metavar: str, name: str | None = None, **limits: int) -> Parameter:
+    return Parameter(name=name, metavar=metavar, converter=_whole, validator=Number(**limits))
+
+
+def _whole(_: type, tokens: Sequence[Token]) -> int:
+    # The parser's own conversion would round 2.5.
+    if not re.fullmatch(r"-?\d+", tokens[0].value):
+        raise ValueError("Give a whole number.")
+    return int(tokens[0].value)
 
 
 def _seconds(_: type, tokens: Sequence[Token]) -> float:
@@ -76,9 +87,9 @@ class Scoring:
     """Test only on rows that are later in this column than the training rows."""
     split: Annotated[Literal["auto", "shuffled"] | None, option("NAME")] = None
     """shuffled overrides a split by group or time that the data suggests."""
-    folds: Annotated[int | None, option("K", gte=2)] = None
+    folds: Annotated[int | None, _counting("K", gte=2)] = None
     """How many folds give the held-out scores, and score each candidate."""
-    repeats: Annotated[int | None, option("R", gte=1)] = None
+    repeats: Annotated[int | None, _counting("R", gte=1)] = None
     """Rounds of folds, each shuffled anew."""
     tune: bool = False
     """Also tune the forest or tree, inside each fold."""
@@ -91,15 +102,15 @@ class Limits:
     """auto (the default) is the smallest set within a tolerance; best is the top score; or a number."""
     max_loss: Annotated[float | None, Parameter(metavar="LOSS", validator=(_finite, Number(gte=0)))] = None
     """The tolerance of --size auto, in the metric's units."""
-    min_features: Annotated[int | None, option("N", gte=1)] = None
+    min_features: Annotated[int | None, _counting("N", gte=1)] = None
     """Keep at least this many columns."""
-    max_features: Annotated[int | None, option("N", gte=1)] = None
+    max_features: Annotated[int | None, _counting("N", gte=1)] = None
     """Keep at most this many columns."""
-    max_evaluations: Annotated[int | None, option("N", gte=1)] = None
+    max_evaluations: Annotated[int | None, _counting("N", gte=1)] = None
     """Stop a search after scoring this many subsets."""
     max_time: Annotated[float | None, Parameter(metavar="TIME", converter=_seconds)] = None
     """Stop after this long, such as 90s, 5m or 2h, with the best so far."""
-    patience: Annotated[int | None, option("N", gte=1)] = None
+    patience: Annotated[int | None, _counting("N", gte=1)] = None
     """Stop a search after this many steps with no improvement."""
     no_racing: bool = False
     """Score every candidate on every fold, even a hopeless one."""
@@ -108,9 +119,11 @@ class Limits:
 @Parameter(name="*", group=RUNNING)
 @dataclass(frozen=True, kw_only=True)
 class Running:
-    random_state: Annotated[int, option("N", "--seed", gte=0, lt=2**32)] = 0
+    random_state: Annotated[int, _counting("N", "--seed", gte=0, lt=2**32)] = 0
     """The same seed gives the same result."""
-    n_jobs: Annotated[int, Parameter(name="--jobs", metavar="N", validator=_some_workers, show_default="all")] = -1
+    n_jobs: Annotated[
+        int, Parameter(name="--jobs", metavar="N", converter=_whole, validator=_some_workers, show_default="all")
+    ] = -1
     """Cores to use."""
     engine: Annotated[Literal["auto", "native", "sklearn"] | None, option("NAME")] = None
     """native fails if the compiled engine cannot serve; sklearn fits the model itself."""

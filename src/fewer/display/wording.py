@@ -13,6 +13,9 @@ _METRICS = {
     "rmse": "RMSE",
     "mse": "MSE",
     "mae": "MAE",
+    "root_mean_squared_error": "RMSE",
+    "mean_squared_error": "MSE",
+    "mean_absolute_error": "MAE",
     "r2": "R²",
     "f1": "F1",
     "f1_macro": "macro F1",
@@ -41,7 +44,8 @@ def shortened(name: str, width: int) -> str:
 
 
 def metric_label(metric: str) -> str:
-    return _METRICS.get(metric) or printable(metric).removeprefix("neg_").replace("_", " ")
+    name = printable(metric).removeprefix("neg_")
+    return _METRICS.get(name, name.replace("_", " "))
 
 
 def count(number: int, noun: str, plural: str | None = None) -> str:
@@ -62,7 +66,7 @@ def score(value: float | None, scale: float | None = None, sign: str = "") -> st
 def share(value: float | None) -> str:
     if value is None:
         return MISSING
-    return f"{value:.1%}" if 0 < value < 0.0095 else f"{value:.0%}"
+    return f"{value:.1%}" if 0.0005 <= value < 0.0095 else f"{value:.0%}"
 
 
 def duration(seconds: float) -> str:

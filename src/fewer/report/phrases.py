@@ -1,14 +1,14 @@
 """The phrases that the terminal and the page share."""
 
-from fewer.assess.findings import ComparisonFindings, Findings, Interval, Seconds
-from fewer.display.wording import MISSING, count, metric_label, score
+from fewer.assess.findings import ComparisonFindings, Findings, Seconds
+from fewer.display.wording import count, metric_label, printable
 
 VERDICTS = {
     "better": "Better than all columns",
-    "same": "As good as all columns",
+    "same": "No clear loss",
     "worse": "Worse than all columns",
     "no signal": "No signal",
-    None: "Cut short",
+    None: "No verdict",
 }
 MODELS = {"baseline": "No columns", "all": "All columns", "selected": "Selected", "tuned": "Selected, tuned"}
 
@@ -44,11 +44,10 @@ def score_scale(findings: Findings | ComparisonFindings) -> float | None:
     return findings.scores.all or findings.scores.baseline
 
 
-def interval(gain: Interval | None, scale: float | None) -> str:
-    if gain is None:
-        return MISSING
-    mean, low, high = (score(value, scale, "+") for value in (gain.mean, gain.low, gain.high))
-    return f"{mean} ({low} to {high})"
+def verdict_sentence(findings: Findings) -> str:
+    """The summary, to follow the verdict's label without repeating it."""
+    sentence = printable(findings.summary).removeprefix(f"{VERDICTS[findings.verdict]}: ")
+    return sentence[:1].upper() + sentence[1:]
 
 
 def spread(seconds: Seconds) -> str:

@@ -6,10 +6,9 @@ from fewer.assess.findings import Findings
 def snippet(findings: Findings) -> str:
     """Users' text appears only through `repr`, so the code does nothing else whatever a column is called."""
     names = "".join(f"    {name!r},\n" for name in findings.features)
+    source, folder = findings.provenance.source, getattr(findings.provenance, "folder", None)
     return (
-        "import fewer\n\n"
-        f"features = [\n{names}]\n\n"
-        "# result.json is written by --out, or by Report.save.\n"
-        'report = fewer.Report.load("result.json")\n'
-        f"X = fewer.apply(report, {findings.provenance.source or 'new.csv'!r})\n"
+        f"import fewer\n\nfeatures = [\n{names}]\n\n"
+        "# Those columns of a file or frame, read as in this run, from the result that was saved.\n"
+        f"X = fewer.apply({folder or 'result.json'!r}, {source or 'new.csv'!r})\n"
     )

@@ -21,18 +21,15 @@ _COLOURS = {"better": "green", "same": "green", "worse": "yellow", "no signal": 
 
 def print_findings(findings: Findings, console: Console) -> None:
     _print_opening(phrases.headline(findings), findings, console)
-    summary = Text(printable(findings.summary), style=f"bold {_COLOURS[findings.verdict]}")
-    print_paragraph(summary, console)
+    verdict = (f"{phrases.VERDICTS[findings.verdict]}. ", f"bold {_COLOURS[findings.verdict]}")
+    print_paragraph(Text.assemble(verdict, phrases.verdict_sentence(findings)), console)
     print_warnings(findings, console)
 
     _print_table(tables.before_and_after(findings), console)
     console.print()
-    if findings.gain:
-        gain = phrases.interval(findings.gain, phrases.score_scale(findings))
-        print_note(f"Gain over all columns, with its 95% interval: {gain}.", console)
     if parameters := tables.tuned_parameters(findings):
         print_note(f"Tuned: {parameters}.", console)
-    print_note(findings.split.description, console)
+    _print_split(findings, console)
 
     _print_table(tables.chosen(findings, _TABLE_ROWS), console)
     if others := findings.features[_TABLE_ROWS:]:
@@ -40,8 +37,7 @@ def print_findings(findings: Findings, console: Console) -> None:
     console.print()
     if legend := _legend(findings):
         print_note(legend, console)
-    print_note(f"Search: {findings.search.description}", console)
-    print_note(findings.search.size_rule, console)
+    print_note(f"Search: {findings.search.description.rstrip('.')}. {findings.search.size_rule}", console)
     if findings.questions:
         console.print()
     for question in findings.questions:
@@ -50,13 +46,13 @@ def print_findings(findings: Findings, console: Console) -> None:
 
 def print_comparison(comparison: ComparisonFindings, console: Console) -> None:
     _print_opening(phrases.comparison_headline(comparison), comparison, console)
-    print_paragraph(Text(printable(comparison.summary), style="bold"), console)
+    print_paragraph(Text(printable(comparison.summary)), console)
     print_warnings(comparison, console)
     _print_table(tables.contenders(comparison), console)
     console.print()
     if comparison.max_evaluations:
         print_note(f"Each search had the same folds and at most {comparison.max_evaluations:,} evaluations.", console)
-    print_note(comparison.split.description, console)
+    _print_split(comparison, console)
 
 
 def to_text(findings: Findings) -> str:
@@ -91,6 +87,11 @@ def _print_opening(headline: str, findings: Findings | ComparisonFindings, conso
     print_paragraph(Text(printable(headline), "bold"), console)
     print_note(" · ".join(phrases.setting(findings)), console)
     console.print()
+
+
+def _print_split(findings: Findings | ComparisonFindings, console: Console) -> None:
+    if findings.split.description not in findings.warnings:
+        print_note(findings.split.description, console)
 
 
 def _print_table(table: tables.Table, console: Console) -> None:
