@@ -141,7 +141,7 @@ def test_an_exhaustive_search_of_sixty_columns_is_refused_at_once(engine):
 
 @pytest.mark.parametrize("engine", ["native", "sklearn"])
 def test_undecided_columns_leave_boruta_s_verdicts_a_partition(engine):
-    fitted = Selector(DecisionTreeRegressor(), Boruta(7), cv=2, engine=engine, random_state=0).fit(*table())
+    fitted = Selector(DecisionTreeRegressor(), Boruta(8), cv=2, engine=engine, random_state=0).fit(*table())
     assert (sum(mask.astype(int) for mask in fitted.verdicts_.values()) == 1).all()
     assert fitted.verdicts_["tentative"].any()
     assert (fitted.verdicts_["confirmed"] == fitted.support_).all()

@@ -90,6 +90,16 @@ def test_every_kind_of_signal_outranks_every_kind_of_noise(rng, name, classes):
     assert found[:3].min() > found[3:].max()
 
 
+@pytest.mark.parametrize("name", STATISTICS)
+@pytest.mark.parametrize("classes", [False, True])
+def test_rows_with_no_weight_do_not_count(rng, name, classes):
+    X = pl.DataFrame({"a": rng.normal(size=400), "b": rng.integers(3, size=400).astype(str), "c": rng.normal(size=400)})
+    y = np.concatenate([X["a"][:300] + (X["b"][:300] == "1"), X["c"][300:] * 9])
+    y = (y > 0).astype(int) if classes else y
+    weighted = measure(name, X, y, sample_weight=np.repeat([2.5, 0], [300, 100]))
+    assert weighted == pytest.approx(measure(name, X[:300], y[:300]), abs=0.08 if "information" in name else 1e-9)
+
+
 def test_mrmr_passes_over_a_copy(rng):
     X = rng.normal(size=(500, 8))
     X[:, 1] = X[:, 0] + rng.normal(size=500) / 50

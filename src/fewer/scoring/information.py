@@ -12,18 +12,23 @@ EDGE_ROWS = 20_000
 """Enough rows to place the edges of the bins."""
 CELLS_AT_ONCE = 2**22
 
+Shape = tuple[int, int, int]
+"""Of a table of counts: columns, bins, classes."""
 
-def information_of_levels(codes: np.ndarray, target: np.ndarray) -> float:
-    return float(_information(_count(0, codes, target, (1, codes.max() + 1, target.max() + 1)))[0])
+
+def information_of_levels(codes: np.ndarray, target: np.ndarray, weights: np.ndarray) -> float:
+    return float(_information(_count(0, codes, target, weights, (1, codes.max() + 1, target.max() + 1)))[0])
 
 
-def information_of_numbers(block: Any, target: np.ndarray) -> np.ndarray:
+def information_of_numbers(block: Any, target: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """For each column of a dense or CSC block. Gaps, and a sparse block's zeros, have a bin of their own."""
     n_bins, n_classes = _n_bins(len(target)) + 1, int(target.max()) + 1
     width = max(1, CELLS_AT_ONCE // (n_bins * n_classes))
     count = _count_sparse if sparse.issparse(block) else _count_dense
     parts = (block[:, first : first + width] for first in range(0, block.shape[1], width))
-    return np.concatenate([_information(count(part, target, (part.shape[1], n_bins, n_classes))) for part in parts])
+    return np.concatenate(
+        [_information(count(part, target, weights, (part.shape[1], n_bins, n_classes))) for part in parts]
+    )
 
 
 def bin_numbers(block: np.ndarray) -> np.ndarray:
@@ -49,24 +54,28 @@ def _bins(values: np.ndarray, edges: Iterable[np.ndarray]) -> np.ndarray:
     return passed // 2
 
 
-def _count_dense(block: np.ndarray, target: np.ndarray, shape: tuple[int, int, int]) -> np.ndarray:
-    return _count(np.arange(block.shape[1]), bin_numbers(np.asfortranarray(block)), target[:, None], shape)
+def _count_dense(block: np.ndarray, target: np.ndarray, weights: np.ndarray, shape: Shape) -> np.ndarray:
+    return _count(np.arange(block.shape[1])[:, None], bin_numbers(np.asfortranarray(block)).T, target, weights, shape)
 
 
-def _count_sparse(block: Any, target: np.ndarray, shape: tuple[int, int, int]) -> np.ndarray:
+def _count_sparse(block: Any, target: np.ndarray, weights: np.ndarray, shape: Shape) -> np.ndarray:
     n_bins, stored = _n_bins(len(target)), np.diff(block.indptr).astype(np.intp)
     columns = np.repeat(np.arange(block.shape[1]), stored)
     ordered = block.data[np.lexsort((block.data, columns))]
     edges = (ordered[(block.indptr[:-1] + stored * edge // n_bins)[columns]] for edge in range(1, n_bins))
-    counts = _count(columns, _bins(block.data, edges), target[block.indices], shape)
-    counts[:, n_bins] = np.bincount(target) - counts.sum(axis=1)
+    counts = _count(columns, _bins(block.data, edges), target[block.indices], weights[block.indices], shape)
+    absent = np.bincount(target, weights) - counts.sum(axis=1)
+    counts[:, n_bins] = np.where(absent > 1e-9 * weights.sum(), absent, 0)
     return counts
 
 
-def _count(columns: Any, bins: np.ndarray, target: np.ndarray, shape: tuple[int, int, int]) -> np.ndarray:
-    """[column, bin, class]"""
+def _count(columns: Any, bins: np.ndarray, target: np.ndarray, weights: np.ndarray, shape: Shape) -> np.ndarray:
     cells = (columns * shape[1] + bins.astype(np.intp)) * shape[2] + target
-    return np.bincount(cells.ravel("K"), minlength=np.prod(shape)).reshape(shape)
+    return (
+        np.bincount(cells.ravel(), np.broadcast_to(weights, cells.shape).ravel(), np.prod(shape))
+        .reshape(shape)
+        .astype(float)
+    )
 
 
 def _information(counts: np.ndarray) -> np.ndarray:

@@ -72,6 +72,8 @@ class Boruta(Search):
             judge, found = self._measure(judge, frozenset(units[fitted].tolist()), int(rng.integers(2**31)))
             hits[fitted] += found.real > np.percentile(np.asarray(found.shadow), self.percentile, method="lower")
             strength[fitted] += found.real
+            if rounds == 1 and found.error:
+                evaluator.score([given.pool])  # so that the failure is in the history, and the user is warned
             # The level allows for looking after every round and, before confirming, for testing every column.
             verdicts[undecided & (bdtr(hits, rounds, 0.5) < self.alpha / rounds)] = REJECTED
             verdicts[undecided & (bdtr(rounds - hits, rounds, 0.5) < self.alpha / max(rounds, len(units)))] = CONFIRMED
