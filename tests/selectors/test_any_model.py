@@ -108,6 +108,24 @@ def test_each_transformer_gets_those_of_its_columns_that_are_present(text, numbe
     np.testing.assert_allclose(scores, [cross_val_score(each, FRAME, y, scoring="roc_auc") for each in by_hand])
 
 
+def test_a_models_own_lists_of_columns_follow_the_subset():
+    X = np.column_stack([FRAME["noise [m]"], FRAME.age, FRAME.city.cat.codes])
+    ours = HistGradientBoostingClassifier(max_iter=4, categorical_features=[2], monotonic_cst=[1, -1, 0])
+    theirs = HistGradientBoostingClassifier(max_iter=4, categorical_features=[1], monotonic_cst=[-1, 0])
+    scores = score_subsets(ours, X, y, [[1, 2]], cv=2)
+    assert scores[0].tolist() == cross_val_score(theirs, X[:, 1:], y, cv=2, scoring="roc_auc").tolist()
+
+
+def test_a_transformer_further_down_the_pipeline_loses_its_absent_names():
+    def pipeline(names):
+        scaling = make_column_transformer((StandardScaler(), names))
+        return make_pipeline(SimpleImputer().set_output(transform="pandas"), scaling, LogisticRegression())
+
+    frame = FRAME[["noise [m]", "age"]]
+    scores = score_subsets(pipeline(list(frame)), frame, y, [["age"]])
+    assert scores[0].tolist() == cross_val_score(pipeline(["age"]), frame, y, scoring="roc_auc").tolist()
+
+
 def test_gaps_are_filled_within_each_fold_unless_the_pipeline_fills_them():
     for ours, strategy in (
         (LogisticRegression(), "median"),

@@ -10,7 +10,6 @@ from typing import Any, TypeVar
 
 import numpy as np
 from distributed import Client, WorkerPlugin, get_worker
-from threadpoolctl import threadpool_limits
 
 from fewer.errors import InputError
 
@@ -19,6 +18,7 @@ T = TypeVar("T")
 TASKS_AHEAD_PER_THREAD = 4
 SECONDS_BETWEEN_CHECKS = 0.2
 SECONDS_TO_WAIT_FOR_A_WORKER = 60
+_one_native_task = threading.Lock()
 
 
 class Resident(WorkerPlugin):
@@ -31,12 +31,10 @@ class Resident(WorkerPlugin):
         self.fitter, self._pickled = pickle.loads(self._pickled), b""
         # A native fitter spreads one task over the worker's threads; other models get one thread for each task.
         self.fitter.threads = worker.state.nthreads
-        self.turn = threading.Lock() if self.fitter.engine == "native" else nullcontext()
-        self._thread_limits = threadpool_limits(1)
+        self.turn = _one_native_task if self.fitter.engine == "native" else nullcontext()
 
     def teardown(self, worker: Any) -> None:
         self.fitter.stop()
-        self._thread_limits.restore_original_limits()
 
 
 class Cluster:

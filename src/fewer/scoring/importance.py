@@ -11,7 +11,7 @@ from sklearn.pipeline import Pipeline
 from fewer.errors import InputError
 from fewer.scoring.answers import ImportanceKind, Importances, Stopped, describe
 from fewer.scoring.cost import final_model
-from fewer.scoring.narrowing import column_transformer
+from fewer.scoring.narrowing import lists_columns
 from fewer.scoring.problem import Fold, Problem
 from fewer.scoring.seeding import reseeded
 from fewer.scoring.shuffling import Shuffler, beside_shuffled
@@ -156,8 +156,8 @@ def _used_features(fitted: Fitted) -> np.ndarray:
 def _with_shadows(trainer: Trainer, subset: Subset, seed: int) -> Trainer:
     """A trainer on the subset's columns followed by a copy of each, with every unit's rows shuffled on their own."""
     problem, columns = trainer.problem, trainer.problem.units.columns(subset)
-    if column_transformer(problem.estimator):
-        raise InputError("Shuffled copies cannot pass a ColumnTransformer that lists columns; give the bare model.")
+    if lists_columns(problem.estimator):
+        raise InputError("Shuffled copies cannot be given to a model that lists its columns; give the bare model.")
     _, unit_of_column = np.unique(problem.units.of_column[columns], return_inverse=True)
     table = Columns(beside_shuffled(problem.columns.take(None, columns), unit_of_column, np.random.default_rng(seed)))
     groups = [np.flatnonzero(unit_of_column == unit) for unit in np.flatnonzero(np.bincount(unit_of_column) > 1)]

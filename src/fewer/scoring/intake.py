@@ -28,7 +28,7 @@ def intake(problem: Problem) -> Encoder | None:
     if "lightgbm" in libraries(first) and not is_pandas_dataframe(table.X):
         # It takes categories from pandas alone, and aborts the process on another frame's.
         return None if table.is_plain else Encoder()
-    if libraries(first) & {"lightgbm", "xgboost"} or type(first).__name__.startswith("HistGradientBoosting"):
+    if libraries(first) & {"lightgbm", "xgboost"} or getattr(first, "categorical_features", None) is not None:
         offers = [None, Encoder(categories=table.is_frame), Encoder()]
     elif type(estimator).__module__.startswith("sklearn.") and not _has_a_pipeline(estimator):
         # No trial: these would read categories such as 1, 2, 3 as numbers, and some cannot take infinities.

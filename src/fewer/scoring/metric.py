@@ -8,7 +8,7 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn import metrics
-from sklearn.base import ClassifierMixin, RegressorMixin, is_classifier
+from sklearn.base import ClassifierMixin, RegressorMixin, is_classifier, is_regressor
 from sklearn.pipeline import Pipeline
 
 from fewer.errors import InputError
@@ -26,6 +26,7 @@ _OF_ONE_CLASS = {
     "jaccard": (metrics.jaccard_score, "predict"),
     "average_precision": (metrics.average_precision_score, ("decision_function", "predict_proba")),
 }
+_FOR_CLASSES = (*_OF_ONE_CLASS, "accuracy", "balanced_accuracy", "roc_auc", "neg_log_loss", "neg_brier")
 _FOR_TWO_CLASSES = {"roc_auc": "roc_auc_ovr", "average_precision": "neg_log_loss"} | {
     name: f"{name}_macro" for name in ("f1", "precision", "recall", "jaccard")
 }
@@ -51,6 +52,10 @@ class Metric:
         if callable(scoring):
             return cls(None, metrics.check_scoring(estimator, scoring), positive)
         name = _known_name(scoring)
+        if name.startswith(_FOR_CLASSES) and is_regressor(estimator):
+            raise InputError(
+                f"The scorer {name!r} is for classes and this is a regression; use 'rmse', or a classifier."
+            )
         if name in _FOR_TWO_CLASSES and len(labels) > 2 and y.ndim == 1:
             raise InputError(
                 f"The scorer {name!r} is for two classes and the target has {len(labels)}; "

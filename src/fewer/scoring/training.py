@@ -9,7 +9,7 @@ from sklearn.base import clone
 
 from fewer.scoring.fit_params import FitParams
 from fewer.scoring.intake import intake
-from fewer.scoring.narrowing import column_transformer, narrowed
+from fewer.scoring.narrowing import lists_columns, narrowed
 from fewer.scoring.problem import Fold, Problem
 from fewer.scoring.units import Subset
 from fewer.table.columns import Columns
@@ -51,7 +51,7 @@ class Trainer:
         self.problem = problem
         self.encoder = intake(problem) if problem.encodes else None
         self.params = FitParams(problem.fit_params, problem.columns).with_weights(problem.estimator, problem.weights)
-        self._lists_columns = column_transformer(problem.estimator) is not None
+        self._lists_columns = lists_columns(problem.estimator)
         self._encoded: dict[int, tuple[Fold, View]] = {}
 
     def fit(self, subset: Subset, fold: Fold) -> Fitted:

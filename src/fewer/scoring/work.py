@@ -95,7 +95,9 @@ class Work:
             per_task = 1
         else:
             threads = self.fitter.threads if slots == 1 else 1
-            affordable = threads * SECONDS_PER_TASK / max(1e-7, self.fitter.cost(size) * len(folds))
+            # The cost of an unknown model may be far above its estimate, and a local task is cheap to send.
+            seconds = SECONDS_PER_TASK if is_native or self.workers.is_remote else SECONDS_PER_TASK / 4
+            affordable = threads * seconds / max(1e-7, self.fitter.cost(size) * len(folds))
             per_task = max(threads, int(min(affordable, len(rows) if slots == 1 else len(rows) / (2 * slots))))
         chunks = [rows[first : first + per_task] for first in range(0, len(rows), per_task)]
         return chunks, [[fold] for fold in folds] if slots > 1 and len(chunks) < 2 * slots else [folds]

@@ -37,8 +37,10 @@ class Workers:
 
             self._cluster = Cluster(client)
         self.is_remote = self._cluster is not None
-        self.count = self._cluster.n_threads if self._cluster else joblib.effective_n_jobs(n_jobs)
-        self.threads = 1 if self._cluster else min(self.count, joblib.cpu_count())
+        self.count = (
+            self._cluster.n_threads if self._cluster else min(joblib.effective_n_jobs(n_jobs), joblib.cpu_count())
+        )
+        self.threads = 1 if self._cluster else self.count
         """For a native fitter in this process."""
         self._parcels: dict[Fitter, tuple[str, np.ndarray]] = {}
         self._parallel: Any = None

@@ -36,7 +36,7 @@ class Watchers(ExitStack):
         if self._hooks or already_set:
             self.callbacks.append(self._batch_done)
         if selector.verbose:
-            from fewer.selectors.progress_display import ProgressDisplay
+            from fewer.display.progress import ProgressDisplay
 
             self.callbacks.append(self.enter_context(ProgressDisplay()))
         self._task = selector._init_callback_context(max_subtasks=n_stages)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable
+from datetime import date
 from enum import IntEnum
 from functools import cached_property
 from numbers import Number
@@ -34,6 +35,8 @@ class Columns:
             frame = nw.from_native(X, eager_only=True, pass_through=True)
         except DuplicateError as error:
             raise InputError("X has columns that share a name; rename them so that each is unique.") from error
+        if isinstance(X, pl.LazyFrame):
+            raise InputError("X is a lazy frame; call its collect() first.")
         self.is_frame = isinstance(frame, nw.DataFrame)
         self.is_sparse = sparse.issparse(X)
         self.X: Any = X if self.is_frame or self.is_sparse else _as_array(X)
@@ -129,7 +132,7 @@ class Columns:
             cells = self.X.iloc[:, column]
             codes, distinct = (cells.map(str, na_action="ignore") if cells.dtype == object else cells).factorize()
             text = pl.Series([*map(str, distinct), None], dtype=pl.String).gather(codes)
-        elif self.is_frame and not (cells := self._polars.to_series(column)).dtype.is_nested():
+        elif self.is_frame and (cells := self._polars.to_series(column)).dtype in (pl.String, pl.Categorical, pl.Enum):
             text = cells.cast(pl.String)
         else:
             cells = self._polars.to_series(column).to_list() if self.is_frame else self.X[:, column]
@@ -182,7 +185,10 @@ def _is_missing(cell: Any) -> bool:
 
 
 def _objects_hold(cells: Iterable[Any]) -> Holds:
-    return Holds.NUMBERS if all(cell is None or isinstance(cell, Number | np.bool_) for cell in cells) else Holds.LEVELS
+    kinds = {type(cell) for cell in cells} - {type(None)}
+    if all(issubclass(kind, Number | np.bool_) for kind in kinds):
+        return Holds.NUMBERS
+    return Holds.DATES if kinds == {date} else Holds.LEVELS
 
 
 def _polars_holds(dtype: pl.DataType) -> Holds:
