@@ -48,6 +48,7 @@ SAVED = {
     "long comment": "# made by a, b, c, d, e and f, in May\n" + CLEAN,
     "group names": "Who,,What,,Where\n" + CLEAN,
     "units row": HEADER + ",,EUR,per year,\n" + BODY,
+    "rule": HEADER + "----,----,----,----,---\n" + BODY,
     "empty rows": HEADER + ROWS[0] + "\n,,,,\n   \n" + "".join(ROWS[1:]) + ",,,,\n\n",
     "repeated header": HEADER + ROWS[0] + HEADER + "".join(ROWS[1:]),
     "total": CLEAN + "Total,,2151.49,75,\n",
@@ -112,17 +113,18 @@ def test_pandas_types():
             "mixed": [1, " ", "2.5"],
             "flag": pd.array([True, None, False]),
             "waited": pd.to_timedelta([1, 2, None], unit="m"),
+            "born": pd.array([date(2024, 1, 1), None, None], dtype="date32[pyarrow]"),
             "sparse": pd.arrays.SparseArray([0.0, 0.0, 2.5]),
         },
         index=pd.date_range("2024-01-01", periods=3, tz="UTC", name="day"),
     )
     table = read(frame)
-    assert table.frame.drop("day").rows() == [
+    assert table.frame.drop("day", "born").rows() == [
         (1, 1, "1", 1, True, 60, 0),
         (None, None, "2", None, None, 120, 0),
         (3, 3, None, 2.5, False, None, 2.5),
     ]
-    assert (table.columns["declared"].kind, table.columns["day"].kind) == ("category", "date")
+    assert [table.columns[name].kind for name in ["declared", "day", "born"]] == ["category", "date", "date"]
 
 
 def test_float32_is_neither_copied_nor_widened():
@@ -133,7 +135,7 @@ def test_float32_is_neither_copied_nor_widened():
 def test_workbook(tmp_path):
     path = tmp_path / "book.xlsx"
     with xlsxwriter.Workbook(path, {"default_date_format": "dd/mm/yyyy"}) as book:
-        book.add_worksheet("About").write_column(0, 0, ["Notes", "none"])
+        book.add_worksheet("About").write_column(0, 0, ["Notes", "draft"])
         sheet = book.add_worksheet("Data")
         sheet.write(0, 1, "Visits by city")
         for row, cells in enumerate([EXPECTED.columns, *EXPECTED.rows(), ["Total", None, 2151.49, 75]], 2):
@@ -141,7 +143,7 @@ def test_workbook(tmp_path):
         sheet.write_formula(5, 3, "=1/0", None, "#DIV/0!")
     assert_frame_equal(read(path).frame, EXPECTED)
     assert "--sheet" in warnings_of(read(path))
-    assert read(path, ReadOptions(sheet="about")).frame.rows() == [("none",)]
+    assert read(path, ReadOptions(sheet="about")).frame.rows() == [("draft",)]
     with pytest.raises(InputError, match="'About', 'Data'"):
         read(path, ReadOptions(sheet="3"))
 
@@ -157,7 +159,7 @@ def test_repairs_are_counted(tmp_path):
         "rating,score\nGood,1\nPoor,2\nGood,3\nAverage,4\n",
         "scope,score\nTotal,1\nPart,2\nPart,3\nTotal,4\n",
         "name,a,b\nAnn Lee,1,2\nBo Park,3,4\nCy Roe,5,6\nDi Fox,,\n",
-        "text,label\nRe: one of many things,1\nRe: two of many things,0\nRe: and a third thing,1\nRe: the last one here,\n",
+        "text,label\nRe: one thing,1\nRe: two things,0\nRe: and a third thing,1\nRe: the last one here,\n",
         "source,a,b\nweb,1,2,\nshop,3,4,\nweb,5,6,\nshop,7,8,\n",
         "name,a,b\nAnn,NA,NA\nBo,3,4\nCy,5,6\nDi,7,8\n",
         'size,n\n5" disk,1\n3" disk,2\n"two\nlines",3\nnone,4\n',

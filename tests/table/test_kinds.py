@@ -91,8 +91,23 @@ def test_other_columns_show_the_mark(tmp_path, other, value):
 
 @pytest.mark.parametrize(
     "spelling",
-    ["%Y-%m-%d", "%Y/%m/%d", "%d/%m/%Y", "%m/%d/%Y", "%d.%m.%Y", "%d.%m.%y", "%m/%d/%y", "%d-%b-%y", "%d %B %Y"]
-    + ["%b %d, %Y", "%A, %B %d, %Y", "%Y年%m月%d日", "%Y-%m-%d 00:00:00"],
+    [
+        "%Y-%m-%d",
+        "%Y/%m/%d",
+        "%d/%m/%Y",
+        "%m/%d/%Y",
+        "%d.%m.%Y",
+        "%d.%m.%y",
+        "%m/%d/%y",
+        "%d-%b-%y",
+        "%d %B %Y",
+        "%d%b%Y",
+        "%a %b %d 00:00:00 +0000 %Y",
+        "%b %d, %Y",
+        "%A, %B %d, %Y",
+        "%Y年%m月%d日",
+        "%Y-%m-%d 00:00:00",
+    ],
 )
 def test_dates(tmp_path, spelling):
     days = [date(2024, 1, 2), date(1999, 12, 31), date(2024, 2, 29)]

@@ -10,7 +10,8 @@ from fewer.table import ReadOptions, make_recipe, prepare, read, replay, write
 from tests.table.files import counts_of, read_text
 
 FIRST = "y;price;day;zip;plan;meal\n" + "".join(
-    f"{row % 2};1.{row:03},5;{row + 10}/01/2024;0{row % 3}1;{['Basic', 'Pro'][row % 2]};{{'a': {row % 3}, 'b': {row % 4}}}\n"
+    f"{row % 2};1.{row:03},5;{row + 10}/01/2024;0{row % 3}1;{['Basic', 'Pro'][row % 2]};"
+    f"{{'a': {row % 3}, 'b': {row % 4}}}\n"
     for row in range(20)
 )
 
@@ -38,6 +39,19 @@ def test_earlier_decisions_settle_what_a_small_file_cannot(tmp_path):
     assert table.frame["price"].dtype == pl.Float64
     assert counts_of(table)["new levels"] == 1
     assert replayed(tmp_path, recipe, text, decimal=".").frame["price"][0] == 1.234
+
+
+@pytest.mark.parametrize("name", ["*", "^a.*$", "count", "cell", "level", "<b>$x$ [red]"])
+@pytest.mark.parametrize("levels", [False, True])
+@pytest.mark.parametrize(
+    "cells",
+    [["Red", "RED", "blue", None], ["1,5", "NA", "2", "$3"], ["1", "2", "?", "4"], ["13/01/2024", "2024-02-03"] * 2],
+)
+def test_names_are_never_patterns(name, levels, cells):
+    frame = pl.DataFrame({"^y$": ["a", "b", "b"] * 400, name: cells * 300, "a": range(1200)})
+    dataset = prepare(read(frame), "^y$", levels=levels)
+    assert dataset.X.width and all(column.startswith(name) for column in dataset.X.columns)
+    assert replay(make_recipe(dataset, dataset.X.columns), frame).frame.equals(dataset.X)
 
 
 def test_a_frame_with_other_types(tmp_path):

@@ -50,6 +50,11 @@ def test_a_dotted_key_does_not_overwrite_a_nested_one(tmp_path):
     assert table.frame.row(0, named=True) == {"a.b": 1, "a.b_2": 2}
 
 
+def test_an_object_whose_keys_are_data_is_no_record():
+    table = read(pd.DataFrame({"visits": [{f"user {row}": 1} for row in range(5000)]}))
+    assert table.columns["visits"].kind == "list"
+
+
 def test_half_an_emoji(tmp_path):
     assert read_text(tmp_path, '{"a": "cut \\ud83d"}\n{"a": "b"}').frame["a"].to_list() == ["cut ?", "b"]
 

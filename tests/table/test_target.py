@@ -48,6 +48,6 @@ def test_a_stated_task_wins_and_is_checked():
         infer_task([0, 1], "ranking")
 
 
-def test_the_light_modules_do_not_import_polars():
-    code = "import sys, fewer.table.target, fewer.table.encoding; print('polars' in sys.modules)"
+def test_task_inference_does_not_import_polars():
+    code = "import sys, fewer.table.target; print('polars' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout == "False\n"

@@ -25,13 +25,17 @@ _WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? +)?"
 _GAP = r"(?:st|nd|rd|th)?(?:[-/.年月] ?|\.?,? +)"
 _TIME = (
     r"(?:(?:t|,? +(?:at )?)(?<hour>\d\d?):(?<minute>\d\d)(?::(?<second>\d\d(?:[.,]\d+)?))? ?(?<half>[ap]m)?"
-    r" ?(?:z|utc|gmt)? ?(?:(?<zone>[-+]\d\d):?(?<zone_minute>\d\d)?)?)?"
+    r" ?(?:z|utc|[a-z]{1,3}t)? ?(?:(?<zone>[-+]\d\d):?(?<zone_minute>\d\d)?)?)?"
 )
 _PARTS = rf"^{_WEEKDAY}(?<a>\d{{1,4}}|{_MONTH}){_GAP}(?<b>\d{{1,4}}|{_MONTH})(?:{_GAP}(?<c>\d{{1,4}})日?)?{_TIME}$"
 _YEAR_AND_MONTH = rf"(?:19|20)\d\d[-/](?:0[1-9]|1[0-2])|(?:0?[1-9]|1[0-2])/(?:19|20)\d\d|{_MONTH}[- ](?:19|20)\d\d"
+_RESPELLINGS = {
+    rf"^(\d\d?)({_MONTH})(\d{{4}}|\d\d)$": "$1 $2 $3",  # 15JAN2024
+    rf"^{_WEEKDAY}({_MONTH}) +(\d\d?) (\d\d:.*) (\d{{4}})$": "$1 $2 $4 $3",  # Mon Jan 15 10:00:00 2024
+}
 DATE_LIKE = (
     rf"(?i)^{_WEEKDAY}(?:\d{{1,4}}|{_MONTH}){_GAP}(?:\d\d?|{_MONTH}){_GAP}(?:\d\d?|\d{{4}})(?:$|[t, 日])"
-    rf"|^(?:{_YEAR_AND_MONTH})$"
+    rf"|^(?:{_YEAR_AND_MONTH})$|{'|'.join(_RESPELLINGS)}"
 )
 """A quick test that a cell deserves a closer look."""
 
@@ -50,7 +54,10 @@ def parse_dates(text: pl.Series, orders: list[str]) -> Reading:
     if iso.null_count() == text.null_count():
         return Reading(iso, None, None)
     distinct = text.drop_nulls().unique(maintain_order=True)
-    parts = distinct.str.to_lowercase().str.extract_groups(_PARTS).struct.unnest()
+    usual = distinct.str.to_lowercase()
+    for spelling, respelling in _RESPELLINGS.items():
+        usual = usual.str.replace(spelling, respelling)
+    parts = usual.str.extract_groups(_PARTS).struct.unnest()
     readings = parts.select(**{order: _moment(order) for order in orders})
     order = min(orders, key=lambda order: readings[order].null_count())
     best, doubtful, depends = readings[order], None, False

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Sequence
-from datetime import date, datetime, time
+from datetime import date, datetime, time, timedelta
 from typing import Any
 
 import narwhals as nw
@@ -21,7 +21,7 @@ def from_frame(frame: Any) -> Cells:
         return Cells(frame)
     if nw.dependencies.is_pandas_dataframe(frame):
         return _from_pandas(frame)
-    if hasattr(frame, "__arrow_c_stream__"):
+    if hasattr(frame, "__arrow_c_stream__") and hasattr(frame, "columns"):
         return Cells(pl.DataFrame(frame))
     raise InputError(f"Expected a path or a data frame, not {type(frame).__name__}. For arrays, use Selector.")
 
@@ -43,13 +43,13 @@ def _from_pandas(frame: Any) -> Cells:
 
 
 def _is_plain(dtype: Any) -> bool:
-    return isinstance(dtype, np.dtype) and dtype.kind in "biuf"
+    return isinstance(dtype, np.dtype) and dtype.kind in "biuf" and dtype.isnative
 
 
 def _from_pandas_column(name: str, column: Any) -> pl.Series:
     if _is_plain(column.dtype):
         return pl.Series(name, column.to_numpy())
-    if column.dtype.kind in "mM":
+    if column.dtype.kind in "mM" and "pyarrow" not in column.dtype.name:
         return pl.Series(name, column.to_numpy(dtype=f"{column.dtype.kind}8[us]"))
     values = column.astype(object).to_numpy(dtype=object, na_value=None).tolist()
     if column.dtype.name == "category":
@@ -80,6 +80,8 @@ def as_text(value: Any) -> str | None:
         return value
     if isinstance(value, float) and value.is_integer() and abs(value) < 1e15:
         return str(int(value))
+    if isinstance(value, timedelta):
+        return as_text(value.total_seconds())
     if isinstance(value, datetime | date | time):
         return value.isoformat()
     return json.dumps(value, default=str) if isinstance(value, dict | list) else str(value)

@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import polars as pl
 
-from fewer.table.numbers import MISSING_MARKERS
+from fewer.table.numbers import is_missing
 
 HEAD_ROWS = 100
 Row = Sequence[str | None]
@@ -27,7 +27,7 @@ def is_figure(cell: str) -> bool:
 
 
 def is_word(cell: str) -> bool:
-    return not is_figure(cell) and cell.lower() not in MISSING_MARKERS
+    return not is_figure(cell) and not is_missing(cell)
 
 
 def is_note(row: Row) -> bool:
@@ -72,12 +72,16 @@ def _holds_figures(cells: list[str]) -> bool:
 
 
 def starts_with_units(body: pl.DataFrame) -> bool:
-    """Whether the first row is a second line of the header: words or units over columns of numbers."""
+    """Whether the first row is a second line of the header: a rule, or words or units over columns of numbers."""
     row = [(cell or "").strip() for cell in body.row(0)] if body.height > 3 else []
     if not row or any(map(is_figure, row)):
         return False
-    numeric = map(_holds_figures, _first_cells(body.slice(1)))
-    over_figures = [is_numeric for cell, is_numeric in zip(row, numeric, strict=False) if is_word(cell)]
+    if (cells := filled(row)) and all(len(cell) > 2 and not cell.strip("-=+:") for cell in cells):
+        return True
+    words = [(cell, below) for cell, below in zip(row, _first_cells(body.slice(1)), strict=False) if is_word(cell)]
+    if any(cell in below for cell, below in words):
+        return False
+    over_figures = [_holds_figures(below) for _, below in words]
     return sum(over_figures) > 1 or over_figures == [True]
 
 

@@ -94,10 +94,14 @@ class _Typist:
         """Settle a column that needs no survey, or else return it as text."""
         known = self.known.get(cells.name)
         if cells.dtype == pl.String:
-            numbers = plain_numbers(cells) if known is None or known.kind == "number" else None
-            if numbers is None:
+            plain = plain_numbers(cells) if known is None or known.kind == "number" else None
+            if plain is None:
                 return cells
-            self._record(numbers, "number", "." if numbers.dtype == pl.Float64 else None)
+            numbers, mark = plain
+            self._record(numbers, "number", mark)
+            self._note_markers(cells.name, numbers.null_count() - cells.null_count())
+            if mark == ",":
+                self._note_format(cells.name, mark, numbers.len() - numbers.null_count())
         elif cells.null_count() == cells.len():
             return pl.Series(cells.name, dtype=pl.String).clear(cells.len())
         else:
@@ -173,13 +177,20 @@ class _Typist:
     def _note(self, topic: str, name: str, message: str, count: int, warning: bool = False) -> None:
         self.notices.append(Notice(topic, f"{quoted(name)}: {message}", count, name, warning))
 
+    def _note_markers(self, name: str, count: int) -> None:
+        if count:
+            self._note("missing markers", name, f"read {counted(count, 'blank or marked cell')} as missing.", count)
+
+    def _note_format(self, name: str, mark: str | None, count: int) -> None:
+        form = "a decimal comma" if mark == "," else "thousands separators, signs or units"
+        self._note("number formats", name, f"read {counted(count, 'number')} with {form}.", count)
+
     def _record_parsed(
         self, text: pl.Series, values: pl.Series, kind: Kind, spelling: str | None, seen: Survey
     ) -> None:
         name, parsed = text.name, values.len() - values.null_count()
         self._record(values, kind, spelling)
-        if blanks := values.len() - text.null_count() - seen.filled:
-            self._note("missing markers", name, f"read {counted(blanks, 'blank or marked cell')} as missing.", blanks)
+        self._note_markers(name, values.len() - text.null_count() - seen.filled)
         if strays := seen.filled - parsed:
             lost = text.filter(values.is_null()).to_frame("cell").filter(~is_marker(_TEXT)).item(0, 0)
             if not parsed:
@@ -195,8 +206,7 @@ class _Typist:
         if mark == ":":
             self._note("times", name, f"read {counted(seen.clocks, 'time')} as seconds.", seen.clocks)
         elif seen.dressed:
-            form = "a decimal comma" if spelling == "," else "thousands separators, signs or units"
-            self._note("number formats", name, f"read {counted(seen.dressed, 'number')} with {form}.", seen.dressed)
+            self._note_format(name, spelling, seen.dressed)
         if seen.currencies > 1:
             message = f"{seen.currencies} different currency signs were removed, and nothing was converted."
             self._note("currencies", name, message, seen.dressed, warning=True)

@@ -15,7 +15,7 @@ from fewer.errors import InputError
 from fewer.table.frames import from_values
 from fewer.table.model import Cells, Notice, counted, quoted
 from fewer.table.names import distinct_names
-from fewer.table.numbers import MISSING_MARKERS
+from fewer.table.numbers import MISSING_MARKERS, is_missing
 from fewer.table.options import DEEPEST_NESTING, LONGEST_CELL, check_width
 
 MOST_SPARSE_CELLS = 20_000_000
@@ -84,13 +84,9 @@ def _leaves(column: pl.Series, depth: int, notices: list[Notice]) -> list[_Leaf]
 def _opening(column: pl.Series) -> str:
     """The first cell that is not missing, which usually spares a pass over the column."""
     for row in range(min(column.len(), 10)):
-        if _is_present(cell := column[row]):
+        if not is_missing(cell := column[row]):
             return cell.strip()
-    return next((cell.strip() for cell in column.unique(maintain_order=True) if _is_present(cell)), "")
-
-
-def _is_present(cell: str | None) -> bool:
-    return (cell or "").strip().lower() not in MISSING_MARKERS
+    return next((cell.strip() for cell in column.unique(maintain_order=True) if not is_missing(cell)), "")
 
 
 def _holds_objects(column: pl.Series) -> bool:
@@ -116,7 +112,7 @@ def _children(column: pl.Series, notices: list[Notice]) -> list[pl.Series]:
 def _literal(text: str) -> Any:
     """What a JSON or Python literal stands for, or else the text. Nothing is run."""
     text = text.strip()
-    if not _is_present(text):
+    if is_missing(text):
         return None
     if len(text) <= LONGEST_CELL:
         for parse in (json.loads, ast.literal_eval):

@@ -4,12 +4,12 @@ import polars as pl
 
 MISSING_MARKERS = frozenset(
     {"", "na", "n/a", "n.a.", "n.a", "nan", "-nan", "nat", "<na>", "null", "(null)", "none", "nil", "missing", "\\n"}
-    | {"?", "??", ".", "..", "...", "-", "--", "---", "–", "—", "(blank)"}
+    | {"?", "??", ".", "..", "...", "-", "--", "---", "–", "—", "(blank)", "0000-00-00", "0000-00-00 00:00:00"}
     | {"#n/a", "#na", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!", "#nv", "#wert!", "#error!"}
 )
 """Lower case. They mean missing among numbers, dates and booleans; in a text column they are levels."""
 
-CODE = r"^(0\d+|\d{16,})$"
+CODE = r"^'?(0\d+|\d{16,})$"
 """Digits that a number would not keep: a leading zero, or more of them than a float holds."""
 EITHER_MARK = r"^[-+]?[1-9]\d{0,2}[.,]\d{3}$"
 
@@ -21,6 +21,10 @@ UNIT = (
 CLOCK = r"(?i)^(\d{1,3}):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))? ?([ap]m)?$"
 
 _LOOKALIKES = dict(zip("−–－．，％’\u2009０１２３４５６７８９", "---.,%' 0123456789", strict=True))
+
+
+def is_missing(cell: str | None) -> bool:
+    return cell is None or cell.strip().lower() in MISSING_MARKERS
 
 
 def _grammar(decimal: str, grouping: str) -> str:

@@ -1,25 +1,25 @@
-"""The two quick cases: columns that arrive typed, and text that is nothing but plain numbers."""
+"""The two quick cases: columns that arrive typed, and text that is nothing but plain numbers and gaps."""
 
+import math
 import re
-from typing import cast
+from collections.abc import Iterator
 
 import polars as pl
 
 from fewer.table.model import Kind
-from fewer.table.numbers import CODE
+from fewer.table.numbers import CODE, EITHER_MARK, is_missing
 
-_PLAIN_START = re.compile(r"[-+]?[\d.]+([eE][-+]?\d+)?")
-_MAY_BE_GROUPED = re.compile(r"[-+]?([1-9]\d{0,2}\.\d{3}|\d{1,3})")
 GLANCE = 20
+
+_PLAIN = re.compile(r"[-+]?\d*([.,]?)\d+([eE][-+]?\d+)?")
+_EITHER_MARK = re.compile(EITHER_MARK)
 
 
 def already_typed(cells: pl.Series) -> tuple[pl.Series, Kind]:
     """A column that is not text, in a type that the rest of the program knows. Its data is not copied."""
     dtype = cells.dtype
     if dtype.is_float():
-        cells = cells.cast(pl.Float32) if dtype == pl.Float16 else cells
-        total = cast(float, cells.sum())
-        return (cells.fill_nan(None) if total != total else cells), "number"
+        return _without_nan(cells.cast(pl.Float32) if dtype == pl.Float16 else cells), "number"
     if dtype.is_integer():
         return cells, "number"
     if dtype == pl.Boolean:
@@ -37,24 +37,37 @@ def already_typed(cells: pl.Series) -> tuple[pl.Series, Kind]:
     return cells, "list" if dtype.is_nested() else "text"
 
 
-def plain_numbers(cells: pl.Series) -> pl.Series | None:
-    """The numbers, if every cell is one and none could be a code or 1.234 with a grouping point."""
-    first = cells[0]
-    if first is not None and not _PLAIN_START.fullmatch(first):
+def plain_numbers(cells: pl.Series) -> tuple[pl.Series, str | None] | None:
+    """The numbers and their decimal mark, if a cast is sure to read them as the survey would."""
+    first = next(_first_cells(cells), "")
+    if not (shape := _PLAIN.fullmatch(first.strip())):
         return None
-    gaps = cells.null_count()
-    if first is None or "." not in first:
-        whole = cells.cast(pl.Int64, strict=False)
-        if whole.null_count() == gaps:
-            return None if gaps == cells.len() or _has_codes(cells) else whole
-    numbers = cells.cast(pl.Float64, strict=False)
-    total = cast(float, numbers.sum())
-    if numbers.null_count() > gaps or total != total:
+    if first != shape[0]:
+        cells = cells.str.strip_chars()
+    if not shape[1] and (whole := _cast(cells, cells, pl.Int64)) is not None:
+        return None if _has_codes(cells) else (whole, None)
+    shapes = (_PLAIN.fullmatch(cell.strip()) for cell in _first_cells(cells))
+    mark = next((shape[1] for shape in shapes if shape and shape[1] and not _EITHER_MARK.match(shape[0])), None)
+    if mark is None:
         return None
-    if first is not None and "." in first and not _MAY_BE_GROUPED.fullmatch(first):
-        return numbers
-    glance = (cell for row in range(min(cells.len(), GLANCE)) if (cell := cells[row]))
-    return numbers if any("." in cell and not _MAY_BE_GROUPED.fullmatch(cell) for cell in glance) else None
+    numbers = _cast(cells, cells if mark == "." else cells.str.replace_many([",", "."], [".", ","]), pl.Float64)
+    return None if numbers is None else (numbers, mark)
+
+
+def _first_cells(cells: pl.Series) -> Iterator[str]:
+    return (cell for row in range(min(cells.len(), GLANCE)) if not is_missing(cell := cells[row]))
+
+
+def _cast(cells: pl.Series, digits: pl.Series, dtype: type[pl.DataType]) -> pl.Series | None:
+    """None if anything but a missing marker fails."""
+    numbers = digits.cast(dtype, strict=False)
+    if numbers.null_count() > cells.null_count() and not all(map(is_missing, cells.filter(numbers.is_null()).unique())):
+        return None
+    return _without_nan(numbers) if dtype is pl.Float64 else numbers
+
+
+def _without_nan(numbers: pl.Series) -> pl.Series:
+    return numbers.fill_nan(None) if math.isnan(numbers.sum()) else numbers
 
 
 def _has_codes(cells: pl.Series) -> bool:

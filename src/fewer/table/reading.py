@@ -15,7 +15,8 @@ from fewer.errors import InputError
 from fewer.table.delimited import read_delimited
 from fewer.table.frames import from_frame
 from fewer.table.kinds import typed
-from fewer.table.model import Cells, Notice, Table, quoted
+from fewer.table.model import Cells, Notice, Table, listed, quoted
+from fewer.table.names import distinct_names
 from fewer.table.nesting import flatten
 from fewer.table.options import ReadOptions, check_width
 from fewer.table.records import read_records
@@ -41,6 +42,13 @@ def load(source: Any, options: ReadOptions) -> Cells:
     if not cells.frame.height:
         raise InputError("The data has a header but no rows.")
     check_width(cells.frame.width)
+    # Polars takes these names for patterns, even in the methods of a Series.
+    names = cells.frame.columns
+    if patterns := {name for name in names if name == "*" or (name.startswith("^") and name.endswith("$"))}:
+        cells.frame = cells.frame.clone()
+        cells.frame.columns = distinct_names((name + "_" * (name in patterns) for name in names), cells.notices)
+        message = f"Added an underscore to the reserved names {listed(sorted(patterns))}."
+        cells.notices.append(Notice("reserved names", message, len(patterns)))
     return flatten(cells)
 
 
