@@ -8,13 +8,15 @@ from scipy import sparse
 from sklearn.compose import make_column_transformer
 from sklearn.decomposition import PCA
 from sklearn.ensemble import RandomForestClassifier
-from sklearn.linear_model import LogisticRegression
+from sklearn.linear_model import LinearRegression, LogisticRegression
+from sklearn.metrics import get_scorer
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 from fewer.errors import InputError
 from fewer.scoring.fitter import Fitter
+from fewer.scoring.permutation import REGRESSION_LOSSES
 from fewer.selectors.posing import pose
 
 rng = np.random.default_rng(0)
@@ -85,3 +87,13 @@ def test_the_unit_that_breaks_the_model_is_eliminated_first():
     (path,) = Fitter(pose(Fragile(), X * [1, 1, 1, 1e6], y)).eliminate([0], EVERY, [4, 3, 2, 1], "model", frozenset())
     assert (path.lifetimes[3], path.lifetimes[2]) == (1, 4)
     assert np.isnan(path.scores).tolist() == [True, False, False, False] and "too large" in path.error
+
+
+@pytest.mark.parametrize("table", [X, sparse.csr_array(X), pd.DataFrame(X), pl.DataFrame(X)], ids=type)
+@pytest.mark.parametrize("name", REGRESSION_LOSSES)
+def test_stacked_copies_give_what_the_scorer_gives_one_at_a_time(table, name):
+    problems = (
+        pose(LinearRegression(), table, X @ [1, 2, 0, 3], scoring=scoring) for scoring in (name, get_scorer(name))
+    )
+    stacked, singly = (Fitter(problem).importances(EVERY, 0, "permutation").real for problem in problems)
+    assert stacked == pytest.approx(singly, abs=1e-6)

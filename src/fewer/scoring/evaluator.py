@@ -106,7 +106,7 @@ class Evaluator:
 
     def score_every(self, pool: Subset) -> None:
         """Score every subset of the pool that the limits allow. Refuses if no budget bounds a hopeless count."""
-        every = EverySubset(self.fitter, pool, self.limits, self._work.n_machines)
+        every = EverySubset(self.fitter, pool, self.limits, self._work.n_machines, self.budget.max_time)
         fits_budget = every.count <= self.evaluations_left
         walks = fits_budget and every.walking_seconds < every.listing_seconds
         seconds = (every.walking_seconds if walks else every.listing_seconds) / self._work.workers.count

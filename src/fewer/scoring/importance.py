@@ -12,9 +12,10 @@ from fewer.errors import InputError
 from fewer.scoring.answers import ImportanceKind, Importances, Stopped, describe
 from fewer.scoring.cost import final_model
 from fewer.scoring.narrowing import lists_columns
+from fewer.scoring.permutation import permutation_losses
 from fewer.scoring.problem import Fold, Problem
 from fewer.scoring.seeding import reseeded
-from fewer.scoring.shuffling import Shuffler, beside_shuffled
+from fewer.scoring.shuffling import beside_shuffled
 from fewer.scoring.training import Fitted, Trainer
 from fewer.scoring.units import Subset, Units
 from fewer.table.columns import Columns
@@ -46,7 +47,7 @@ def measure_importances(
         rows = problem.training_rows(fold)
         return Importances(model_importances(trainer.fit(subset, Fold(rows, rows[:1])), getter))
     rng = np.random.default_rng([problem.seed, 0 if fold is None else fold + 1])
-    losses = [_losses(trainer.fit(subset, inner), rng, check) for inner in held_out_folds(problem, fold)]
+    losses = [permutation_losses(trainer.fit(subset, inner), rng, check) for inner in held_out_folds(problem, fold)]
     known = [each for each in losses if np.isfinite(each).all()]
     return Importances(np.mean(known, axis=0) if known else np.zeros(len(subset)))
 
@@ -105,52 +106,6 @@ def held_out_folds(problem: Problem, fold: int | None) -> list[Fold]:
     inner = problem.inner_folds(fold, MAX_INNER_FOLDS)
     enough = np.searchsorted(np.cumsum([len(each.test) for each in inner]), ENOUGH_HELD_OUT_ROWS) + 1
     return [Fold(train, test[:: -(-len(test) // MAX_HELD_OUT_ROWS)]) for train, test in inner[:enough]]
-
-
-def _losses(fitted: Fitted, rng: np.random.Generator, check: Callable[[], None]) -> np.ndarray:
-    """The fall in score when one unit's features are shuffled together."""
-    unit_of_feature = fitted.problem.units.of_column[fitted.view.sources]
-    order = np.argsort(unit_of_feature, kind="stable")
-    blocks = np.split(order, np.flatnonzero(np.diff(unit_of_feature[order])) + 1)
-    shuffler = Shuffler(fitted.view.test, rng.permutation(len(fitted.fold.test)))
-    score = _sensitive_score(fitted)
-    unshuffled, losses = score(fitted.view.test), np.zeros(len(blocks))
-    is_used = _used_features(fitted)
-    for position, block in enumerate(blocks):
-        check()
-        if is_used[block].any():
-            losses[position] = unshuffled - score(shuffler.shuffled(block))
-    return losses
-
-
-def _sensitive_score(fitted: Fitted) -> Callable[[Any], float]:
-    """For classes, a class-balanced Brier score: counting metrics tie too often and are blind to a rare class."""
-    problem, model, rows = fitted.problem, fitted.model, fitted.fold.test
-    if (
-        problem.task != "classification"
-        or problem.y.ndim > 1
-        or problem.metric.name is None
-        or not hasattr(model, "classes_")
-    ):
-        return fitted.score
-    truth = problem.y[rows, None] == np.asarray(model.classes_)
-    weights = (truth / np.maximum(1, truth.sum(axis=0))).sum(axis=1)
-    weights = weights if problem.test_weights is None else weights * problem.test_weights[rows]
-
-    def score(X: Any) -> float:
-        told = (
-            model.predict_proba(X) if hasattr(model, "predict_proba") else model.predict(X)[:, None] == model.classes_
-        )
-        return -float(weights @ ((told - truth.astype(float)) ** 2).sum(axis=1)) / truth.shape[1]
-
-    return score
-
-
-def _used_features(fitted: Fitted) -> np.ndarray:
-    """A tree model's unused features need no shuffling."""
-    n_features = len(fitted.view.sources)
-    counted = np.asarray(getattr(fitted.model, "feature_importances_", ()))
-    return counted != 0 if counted.shape == (n_features,) else np.ones(n_features, bool)
 
 
 def _with_shadows(trainer: Trainer, subset: Subset, seed: int) -> Trainer:

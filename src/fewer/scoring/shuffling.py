@@ -1,5 +1,6 @@
 """Tables of any kind with some columns' rows shuffled."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import narwhals as nw
@@ -10,28 +11,30 @@ from fewer.table.columns import Columns
 
 
 class Shuffler:
-    """Shows a table with one block of columns at a time in another row order."""
+    """Copies of a table, each with one block of columns in another row order."""
 
     def __init__(self, X: Any, order: np.ndarray) -> None:
         self._table = Columns(X)
         self._reordered: Any = self._table.take(order, None)
-        if not self._table.is_frame and not self._table.is_sparse:
-            self._scratch, self._changed = X.copy(), np.empty(0, np.intp)
 
-    def shuffled(self, block: np.ndarray) -> Any:
-        """Valid until the next call: an array is changed in place, so that a call costs the block and not the table."""
+    def stacked(self, blocks: Sequence[np.ndarray]) -> Any:
+        """One copy for each block, one under the other."""
         table = self._table
         if table.is_frame:
-            reordered = nw.from_native(self._reordered, eager_only=True)[:, block.tolist()]
-            frame = nw.from_native(table.X, eager_only=True)
-            return frame.with_columns(*reordered.iter_columns()).to_native()
+            frame, reordered = (nw.from_native(each, eager_only=True) for each in (table.X, self._reordered))
+            copies = [frame.with_columns(*reordered[:, block.tolist()].iter_columns()) for block in blocks]
+            return nw.concat(copies).to_native()
         if table.is_sparse:
-            order = np.arange(table.n_columns)
-            order[block] = table.n_columns + np.arange(len(block))
-            return sparse.hstack([table.X, self._reordered[:, block]], format="csr")[:, order]
-        self._scratch[:, self._changed] = table.X[:, self._changed]
-        self._scratch[:, block], self._changed = self._reordered[:, block], block
-        return self._scratch
+            return sparse.vstack([self._sparse_copy(block) for block in blocks], format="csr")
+        stack = np.tile(table.X, (len(blocks), 1))
+        for copy, block in zip(np.split(stack, len(blocks)), blocks, strict=True):
+            copy[:, block] = self._reordered[:, block]
+        return stack
+
+    def _sparse_copy(self, block: np.ndarray) -> Any:
+        order = np.arange(self._table.n_columns)
+        order[block] = len(order) + np.arange(len(block))
+        return sparse.hstack([self._table.X, self._reordered[:, block]], format="csr")[:, order]
 
 
 def beside_shuffled(X: Any, unit_of_column: np.ndarray, rng: np.random.Generator) -> Any:

@@ -106,7 +106,9 @@ def _best_by_cost(masks: np.ndarray, mean: np.ndarray, prices: list[float]) -> n
 class EverySubset:
     """The subsets of a pool that the limits allow, and the two ways through them."""
 
-    def __init__(self, fitter: Fitter, pool: Subset, limits: Limits, n_machines: int = 1) -> None:
+    def __init__(
+        self, fitter: Fitter, pool: Subset, limits: Limits, n_machines: int = 1, max_time: float | None = None
+    ) -> None:
         self._fitter, self._limits, self._required = fitter, limits, limits.required
         self._free = sorted(pool - limits.required, reverse=True)
         self._n_folds = len(fitter.problem.folds)
@@ -114,7 +116,7 @@ class EverySubset:
         self._extras = range(
             max(0, limits.min_size - n_required), min(len(self._free), limits.max_size - n_required) + 1
         )
-        self._bits = self._block_bits(n_machines)
+        self._bits = self._block_bits(n_machines, min(MAX_BLOCK_SECONDS, (max_time or math.inf) / 4))
         self.count = _count(len(self._free), self._extras)
 
     @property
@@ -146,10 +148,11 @@ class EverySubset:
                     low, tuple(sorted(self._required.union(fixed))), min_size, max_size, 0 if extra else first_mask
                 )
 
-    def _block_bits(self, n_machines: int) -> int:
+    def _block_bits(self, n_machines: int, seconds: float) -> int:
+        """Larger blocks share more work, but an unfinished one is lost."""
         bits = min(len(self._free), int(math.log2(MAX_BLOCK_CELLS / max(8, self._n_folds))))
         while bits > FIRST_BLOCK_BITS and (
-            MAX_BLOCK_SECONDS < self._block_seconds(bits) < math.inf or 2 ** (len(self._free) - bits) < n_machines
+            seconds < self._block_seconds(bits) < math.inf or 2 ** (len(self._free) - bits) < n_machines
         ):
             bits -= 1
         return bits

@@ -1,0 +1,76 @@
+"""Permutation importance for any fitted model, on its held-out rows."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from fewer.scoring.shuffling import Shuffler
+from fewer.scoring.training import Fitted
+
+CELLS_PER_PREDICTION = 2**20
+"""Shuffled copies are stacked up to this size, since on few rows a call to `predict` is mostly overhead."""
+REGRESSION_LOSSES = {
+    "neg_mean_squared_error": lambda errors, truth, mean: mean(errors**2),
+    "neg_root_mean_squared_error": lambda errors, truth, mean: np.sqrt(mean(errors**2)),
+    "neg_mean_absolute_error": lambda errors, truth, mean: mean(np.abs(errors)),
+    "r2": lambda errors, truth, mean: mean(errors**2) / (mean((truth - mean(truth)) ** 2) or 1),
+}
+
+StackedLoss = Callable[[Any], np.ndarray]
+
+
+def permutation_losses(fitted: Fitted, rng: np.random.Generator, check: Callable[[], None]) -> np.ndarray:
+    """For each unit, the rise in loss when its features are shuffled together."""
+    unit_of_feature, n_rows = fitted.problem.units.of_column[fitted.view.sources], len(fitted.fold.test)
+    order = np.argsort(unit_of_feature, kind="stable")
+    blocks = np.split(order, np.flatnonzero(np.diff(unit_of_feature[order])) + 1)
+    is_used = _used_features(fitted)
+    used = [position for position, block in enumerate(blocks) if is_used[block].any()]
+    if stacked_loss := _stacked_loss(fitted):
+        loss, per_call = stacked_loss, max(1, CELLS_PER_PREDICTION // (n_rows * len(order)))
+    else:
+        loss, per_call = lambda X: -fitted.score(X), 1
+    shuffler = Shuffler(fitted.view.test, rng.permutation(n_rows))
+    unshuffled, losses = loss(fitted.view.test), np.zeros(len(blocks))
+    for first in range(0, len(used), per_call):
+        check()
+        positions = used[first : first + per_call]
+        losses[positions] = loss(shuffler.stacked([blocks[position] for position in positions])) - unshuffled
+    return losses
+
+
+def _stacked_loss(fitted: Fitted) -> StackedLoss | None:
+    """The loss on each stacked copy of the test rows; None where only the scorer knows it."""
+    problem, rows = fitted.problem, fitted.fold.test
+    if problem.metric.name is None or problem.y.ndim > 1:
+        return None
+    weights = np.ones(len(rows)) if problem.test_weights is None else problem.test_weights[rows]
+    if problem.task == "classification":
+        return _balanced_brier(fitted.model, problem.y[rows], weights) if hasattr(fitted.model, "classes_") else None
+    if problem.metric.name not in REGRESSION_LOSSES:
+        return None
+    truth, of_errors = problem.y[rows].astype(float), REGRESSION_LOSSES[problem.metric.name]
+    mean = partial(np.average, axis=-1, weights=weights)
+    return lambda X: of_errors(np.reshape(fitted.model.predict(X), (-1, len(rows))) - truth, truth, mean)
+
+
+def _balanced_brier(model: Any, y: np.ndarray, weights: np.ndarray) -> StackedLoss:
+    """It stands in for every metric of classes: those that count tie too often, and are blind to a rare class."""
+    truth = (y[:, None] == np.asarray(model.classes_)).astype(float)
+    weights = weights * (truth / np.maximum(1, truth.sum(axis=0))).sum(axis=1) / truth.shape[1]
+
+    def loss(X: Any) -> np.ndarray:
+        gives_probabilities = hasattr(model, "predict_proba")
+        told = model.predict_proba(X) if gives_probabilities else model.predict(X)[:, None] == model.classes_
+        return (((np.reshape(told, (-1, *truth.shape)) - truth) ** 2).sum(axis=2) * weights).sum(axis=1)
+
+    return loss
+
+
+def _used_features(fitted: Fitted) -> np.ndarray:
+    """A tree model's unused features need no shuffling."""
+    n_features = len(fitted.view.sources)
+    counted = np.asarray(getattr(fitted.model, "feature_importances_", ()))
+    return counted != 0 if counted.shape == (n_features,) else np.ones(n_features, bool)
