@@ -6,10 +6,11 @@ from typing import Any
 from fewer.errors import InputError
 from fewer.scoring.fitter import Fitter
 from fewer.scoring.native_linear import LinearFitter
+from fewer.scoring.native_trees import TreeFitter
 from fewer.scoring.problem import Problem
 
 ENGINES = ("auto", "native", "sklearn")
-NATIVE_FITTERS: tuple[type[Fitter], ...] = (LinearFitter,)
+NATIVE_FITTERS: tuple[type[Fitter], ...] = (TreeFitter, LinearFitter)
 
 
 def choose_fitter(problem: Problem, engine: str = "auto", threads: int = 1, *, raise_errors: bool = False) -> Fitter:

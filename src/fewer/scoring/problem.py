@@ -58,6 +58,13 @@ class Problem:
         """The table as numbers, with levels learnt from all rows."""
         return Features(self.columns)
 
+    @cached_property
+    def rows_are_exchangeable(self) -> bool:
+        """Whether any row may judge a model of the others: there are no groups, and the folds do not follow time."""
+        grows = len({len(train) + len(test) for train, test in self.folds}) > 1
+        looks_ahead = all(train.max() < test.min() for train, test in self.folds)
+        return self.groups is None and not grows and not looks_ahead
+
     def training_rows(self, fold: int | None) -> np.ndarray:
         """None stands for all rows."""
         return np.arange(self.columns.n_rows) if fold is None else self.folds[fold].train

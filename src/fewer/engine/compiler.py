@@ -1,0 +1,89 @@
+"""How the engine is compiled: the flags, the disk cache and the notice on a first run.
+
+Kernels allocate nothing, so they are compiled without reference counting, which would otherwise cost an atomic
+operation per array at every call.
+"""
+
+import hashlib
+import logging
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from functools import cache, wraps
+from pathlib import Path
+from types import FunctionType
+from typing import Any, TypeVar, cast
+
+import llvmlite.binding
+import numba
+import numpy as np
+from numba.core import config, event
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+_FLAGS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+
+signed: Any = np.int64
+"""Numba turns a variable that is sometimes signed and sometimes unsigned into a float, so kernels count in this."""
+
+unsigned: Any = np.uintp
+"""An unsigned index skips the test for a negative one."""
+
+
+def inlined(function: Function) -> Function:
+    """A part of a kernel, merged into its callers. It cannot be called from Python."""
+    return numba.njit(no_cpython_wrapper=True, forceinline=True, **_FLAGS)(function)
+
+
+def kernel(function: Function) -> Function:
+    """A compiled function that Python calls. It releases the GIL and is cached on disk."""
+    variants: dict[str, Callable[..., Any]] = {}
+
+    @wraps(function)
+    def call(*arguments: Any) -> Any:
+        variant = "".join(_array_types(arguments))
+        if variant in variants:
+            return variants[variant](*arguments)
+        with event.install_listener("numba:compile", _CompileNotice()):
+            return variants.setdefault(variant, _dispatcher(function, variant))(*arguments)
+
+    return cast("Function", call)
+
+
+def _array_types(arguments: tuple) -> Iterator[str]:
+    for argument in arguments:
+        if isinstance(argument, np.ndarray):
+            yield argument.dtype.char
+        elif isinstance(argument, tuple):
+            yield from _array_types(argument)
+
+
+def _dispatcher(function: Any, variant: str) -> Callable[..., Any]:
+    # Numba's cache misses changes to callees in other files, and two processes that compile different variants of one
+    # function can claim the same file. A name that is unique to the sources and the variant avoids both.
+    twin = FunctionType(function.__code__, function.__globals__, function.__name__)
+    twin.__qualname__ = f"{function.__name__}_{hashlib.sha256((_build() + variant).encode()).hexdigest()[:16]}"
+    dispatcher = numba.njit(**_FLAGS)(twin)
+    with suppress(RuntimeError):  # no folder is writable, so every process compiles
+        dispatcher.enable_caching()
+    return dispatcher
+
+
+@cache
+def _build() -> str:
+    texts = [path.read_text(encoding="utf-8") for path in sorted(Path(__file__).parent.glob("*.py"))]
+    compiled = [text for text in texts if "numba" in text or "engine.compiler" in text]
+    settings = [getattr(config, name) for name in ("BOUNDSCHECK", "CPU_NAME")]
+    return hashlib.sha256(repr((compiled, settings, llvmlite.binding.get_host_cpu_name())).encode()).hexdigest()
+
+
+class _CompileNotice(event.Listener):
+    def on_start(self, event: event.Event) -> None:
+        _announce()
+
+    def on_end(self, event: event.Event) -> None:
+        pass
+
+
+@cache
+def _announce() -> None:
+    logging.getLogger("fewer").warning("Compiling the engine for this machine. This happens once; later runs reuse it.")

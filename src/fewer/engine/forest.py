@@ -1,0 +1,158 @@
+"""Fit trees and forests on subsets of features. A single tree is a forest of one, without a bootstrap."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import Literal, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fewer.engine.bootstrap import plant
+from fewer.engine.compiler import inlined, kernel
+from fewer.engine.draws import derive
+from fewer.engine.growth import grow, make_context
+from fewer.engine.leaves import add_impurity_importances, add_predictions, prune
+from fewer.engine.matrix import Shape, fill_matrix
+from fewer.engine.permutation import Judges, Probe, add_permutation_importances, allocate_probe
+from fewer.engine.ranks import Ranked, RankedTable
+from fewer.engine.sample import Fold, Rules, Sample
+from fewer.engine.threads import Threads
+from fewer.engine.vectors import is_raised
+from fewer.engine.workspace import Tree, Workspace, allocate_trees, allocate_workspace
+
+Slots = NDArray[np.uint32]
+"""A subset of a ranked table's features, in ascending order."""
+
+Importance = Literal["impurity"] | Judges | None
+
+_NO_SLOTS = np.empty(0, np.uint32)
+
+
+class Fitted(NamedTuple):
+    predictions: NDArray[np.float64]  # [subset, held-out row, output]
+    importances: NDArray[np.float64]  # by slot; empty unless asked for
+
+
+class _Job(NamedTuple):
+    slots: Slots  # of all the subsets, one after another
+    ends: NDArray[np.int64]
+    drawn: NDArray[np.int64]
+    parent_slots: Slots  # empty if there is nothing to repair
+    parent_drawn: int
+    first_tree: int
+    end_tree: int
+    seed: int
+    in_place: bool
+    whole: bool
+
+
+class Forest:
+    """One fold's model. It can keep its trees, so that later subsets are repaired from them and not grown afresh."""
+
+    def __init__(self, table: RankedTable, fold: Fold, threads: Threads) -> None:
+        self.table, self.fold, self.threads = table, fold, threads
+        self._trees = allocate_trees(fold, 0)
+        self._kept = _NO_SLOTS
+
+    def fit(self, subsets: Sequence[Slots], importance: Importance = None) -> Fitted:
+        """Fit each subset, and leave the kept trees as they are. Importances are for a single subset."""
+        return self._run(subsets, importance, in_place=False)
+
+    def move_to(self, subset: Slots, importance: Importance = None) -> Fitted:
+        """Fit one subset and keep its trees."""
+        if not len(self._trees.nodes):
+            self._trees = allocate_trees(self.fold, self.fold.settings.n_estimators)
+        fitted = self._run([subset], importance, in_place=True)
+        self._kept = subset
+        return fitted
+
+    def holds(self, subset: Slots) -> bool:
+        return np.array_equal(subset, self._kept)
+
+    def _run(self, subsets: Sequence[Slots], importance: Importance, *, in_place: bool) -> Fitted:
+        fold, settings, ranked, n_slots = self.fold, self.fold.settings, self.table.arrays, self.table.count
+        slots, sizes = np.concatenate(subsets), [len(subset) for subset in subsets]
+        job = _Job(
+            slots=slots,
+            ends=np.cumsum(sizes, dtype=np.int64),
+            drawn=np.array([settings.features_drawn(size) for size in sizes], np.int64),
+            parent_slots=self._kept,
+            parent_drawn=settings.features_drawn(len(self._kept)),
+            first_tree=0,
+            end_tree=0,
+            seed=settings.seed,
+            in_place=in_place,
+            whole=importance is not None or fold.rules.max_leaves > 0,
+        )
+        if in_place:
+            self._kept = _NO_SLOTS  # an interrupted repair leaves the trees unusable
+        width = min(2 * max(sizes), max(sizes) + int(np.count_nonzero(ranked.has_gaps[slots])))
+        judges = importance if isinstance(importance, Judges) else None
+        n_units = int(ranked.units[slots].max()) + 1 if judges else 0
+
+        def fit_trees(trees: tuple[int, int]) -> Fitted:
+            predictions = np.zeros((len(subsets), len(fold.sample.held), fold.n_outputs))
+            fitted = Fitted(predictions, np.zeros(0 if importance is None else n_slots))
+            work = allocate_workspace(ranked, fold, width, len(job.parent_slots), self.threads.stop_flag)
+            probe = allocate_probe(fold, judges, n_units, n_slots)
+            share = job._replace(first_tree=trees[0], end_tree=trees[1])
+            spare = allocate_trees(fold, 0 if in_place else 1)
+            _fit(share, ranked, fold.sample, fold.rules, self._trees, spare, work, probe, fitted)
+            return fitted
+
+        shares = min(self.threads.available, settings.n_estimators)
+        borders = [settings.n_estimators * share // shares for share in range(shares + 1)]
+        parts = self.threads.map(fit_trees, list(pairwise(borders)))
+        return Fitted(*(sum(arrays[1:], arrays[0]) / settings.n_estimators for arrays in zip(*parts, strict=True)))
+
+
+@kernel
+def _fit(
+    job: _Job,
+    ranked: Ranked,
+    sample: Sample,
+    rules: Rules,
+    kept: Tree,
+    spare: Tree,
+    work: Workspace,
+    probe: Probe,
+    fitted: Fitted,
+) -> None:
+    for subset in range(len(job.ends)):
+        slots = job.slots[job.ends[subset - 1] if subset else 0 : job.ends[subset]]
+        width, changed = fill_matrix(work.matrix, ranked, slots, job.parent_slots)
+        drawn = job.drawn[subset]
+        tries_all = drawn == len(slots) and job.parent_drawn == len(job.parent_slots)
+        shape = Shape(width, len(slots), drawn, changed, drawn != job.parent_drawn and not tries_all)
+        for number in range(job.first_tree, job.end_tree):
+            key = derive(job.seed, number)
+            tree = tree_at(kept, number) if job.in_place else tree_at(spare, 0)
+            if not len(job.parent_slots):
+                plant(tree, sample, rules, work, key)
+            elif not job.in_place:
+                _copy(tree_at(kept, number), tree)
+            context = make_context(tree, ranked, rules, shape, work, sample.held)
+            leaves, splits = grow(tree, context, key, job.whole)
+            if is_raised(work.stop_flag):
+                return
+            if rules.max_leaves:
+                leaves, splits = prune(tree, rules, work)
+            add_predictions(tree, rules, work, leaves, fitted.predictions[subset])
+            if len(probe.rows):
+                add_permutation_importances(tree, context, sample, probe, key, (leaves, splits), fitted.importances)
+            elif len(fitted.importances):
+                add_impurity_importances(tree, rules, work, splits, fitted.importances)
+
+
+@inlined
+def tree_at(trees: Tree, number: int) -> Tree:
+    return Tree(trees.nodes[number], trees.rows[number], trees.payloads[number], trees.held[number])
+
+
+@inlined
+def _copy(source: Tree, target: Tree) -> None:
+    for position in range(source.nodes[0].right):
+        target.nodes[position] = source.nodes[position]
+        target.rows[position], target.payloads[position] = source.rows[position], source.payloads[position]
+    for position in range(len(source.held)):
+        target.held[position] = source.held[position]

@@ -1,0 +1,204 @@
+"""Grow a tree, or repair one that was grown on a nearby subset.
+
+Both are one walk from the root. A node that has a record keeps it unless a feature that came or went changes its best
+split. Below a changed split everything is grown again.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fewer.engine.compiler import inlined, signed, unsigned
+from fewer.engine.cuts import CONSTANT, Rows, add_up, best_candidate, is_pure, try_candidates
+from fewer.engine.draws import LAST_TICKET, derive, issue_tickets, last_drawn, list_candidates, ticket
+from fewer.engine.matrix import Shape
+from fewer.engine.partition import rank_at, split_held, split_rows
+from fewer.engine.ranks import Ranked
+from fewer.engine.sample import Rules
+from fewer.engine.scans import weight_of
+from fewer.engine.vectors import is_raised, lane_count
+from fewer.engine.workspace import FINISHED, NO_FEATURE, UNGROWN, Tree, Workspace
+
+_KEPT, _NO_SPLIT = -1, -2
+
+
+class Context(NamedTuple):
+    """What stays the same while one tree grows."""
+
+    ranked: Ranked
+    rules: Rules
+    shape: Shape
+    work: Workspace
+    held_rows: NDArray[np.uint32]
+    min_weight: float
+    min_gain: float
+
+
+@inlined
+def make_context(
+    tree: Tree, ranked: Ranked, rules: Rules, shape: Shape, work: Workspace, held_rows: NDArray
+) -> Context:
+    weight = 0
+    if rules.min_weight_share or rules.min_gain_share:
+        for payload in tree.payloads[: tree.nodes[0].right]:
+            weight += weight_of(signed(payload), rules)
+    return Context(
+        ranked, rules, shape, work, held_rows, rules.min_weight_share * weight, rules.min_gain_share * weight
+    )
+
+
+@inlined
+def set_root(span: Any, tree: Tree, key: int) -> None:
+    span.start, span.stop, span.held_start, span.held_stop = 0, tree.nodes[0].right, 0, len(tree.held)
+    span.node, span.parent, span.depth, span.key = tree.nodes[0].left, 0, 0, key
+
+
+@inlined
+def set_children(span: Any, node: Any, left: Any, right: Any) -> None:
+    """`right` may be `span` itself."""
+    left.start, left.stop, left.held_start, left.held_stop = span.start, span.node, span.held_start, node.held_cut
+    right.start, right.stop, right.held_start, right.held_stop = span.node, span.stop, node.held_cut, span.held_stop
+    left.parent = right.parent = span.node
+    left.depth = right.depth = span.depth + 1
+    left.key, right.key = derive(span.key, 0), derive(span.key, 1)
+    left.node, right.node = node.left, node.right
+
+
+@inlined
+def rows_of(tree: Tree, span: Any) -> Rows:
+    start, stop = unsigned(span.start), unsigned(span.stop)
+    return Rows(tree.rows[start:stop], tree.payloads[start:stop], span.key)
+
+
+@inlined
+def is_finished(rows: Rows, depth: int, rules: Rules) -> bool:
+    return len(rows.numbers) < rules.min_split or depth >= rules.max_depth or is_pure(rows.payloads, rules)
+
+
+@inlined
+def grow(tree: Tree, context: Context, key: int, whole: bool) -> tuple[int, int]:
+    """List the tree's leaves and splits in the workspace, and return how many there are of each.
+
+    Unless the `whole` tree is wanted, nodes that no held-out row reaches are left ungrown.
+    """
+    work = context.work
+    set_root(work.stack[0], tree, key)
+    height, leaves, splits = 1, 0, 0
+    while height and not is_raised(work.stop_flag):
+        height -= 1
+        span = work.stack[unsigned(height)]
+        if not whole and span.held_start == span.held_stop:
+            continue
+        if span.node == UNGROWN or (
+            span.node != FINISHED and _is_affected(tree.nodes[unsigned(span.node)], span, context)
+        ):
+            span.node = _revise(tree, span, context)
+            parent = tree.nodes[unsigned(span.parent)]
+            if span.parent and span.start == span.parent:
+                parent.right = span.node
+            else:
+                parent.left = span.node
+        if span.node == FINISHED or tree.nodes[unsigned(span.node)].feature == NO_FEATURE:
+            work.leaves[unsigned(leaves)] = span
+            leaves += 1
+        else:
+            work.splits[unsigned(splits)] = span.node
+            set_children(span, tree.nodes[unsigned(span.node)], work.stack[unsigned(height + 1)], span)
+            splits, height = splits + 1, height + 2
+    return leaves, splits
+
+
+@inlined
+def _is_affected(node: Any, span: Any, context: Context) -> bool:
+    affected = context.shape.redraw
+    for slot in context.work.matrix.changed[: context.shape.changed]:
+        if affected:
+            break
+        affected = ticket(signed(context.ranked.salts[slot]), span.key) <= node.last_drawn
+    return affected
+
+
+@inlined
+def _revise(tree: Tree, span: Any, context: Context) -> int:
+    """Bring one node up to date, and return where its record is."""
+    work, rows = context.work, rows_of(tree, span)
+    if span.node == UNGROWN and is_finished(rows, span.depth, context.rules):
+        return FINISHED
+    old = tree.nodes[unsigned(span.node)]
+    old_feature = NO_FEATURE if span.node == UNGROWN else old.feature
+    choice, last = _choose(old, old_feature, rows, context)
+    if choice == _NO_SPLIT:
+        position = span.start + 1
+        tree.nodes[unsigned(position)].feature = NO_FEATURE
+    elif choice == _KEPT or work.matrix.slots[work.candidates[unsigned(choice)]] == old_feature:
+        position = span.node
+    else:
+        position = split(tree, span, context, work.candidates[unsigned(choice)], choice, work.cuts)
+        tree.nodes[unsigned(position)].gain = work.gains[unsigned(choice)]
+    tree.nodes[unsigned(position)].last_drawn = last
+    return position
+
+
+@inlined
+def _choose(old: Any, old_feature: int, rows: Rows, context: Context) -> tuple[int, int]:
+    """The winning candidate, and the last ticket drawn."""
+    work, shape = context.work, context.shape
+    issue_tickets(work, shape.width, rows.key)
+    drawn = shape.drawn
+    last = last_drawn(work, shape, drawn)
+    old_ticket = LAST_TICKET + 1
+    if old_feature != NO_FEATURE:
+        old_ticket = ticket(signed(context.ranked.salts[unsigned(old_feature)]), rows.key)
+        for slot in work.matrix.changed[: shape.changed]:
+            old_ticket |= (slot == old_feature) << 32
+    defending = old_ticket <= last  # it has already beaten the features that it was drawn with
+    count = list_candidates(work, shape.width, signed(old.last_drawn) if defending else -1, last, True)
+    if count == 0:
+        return _KEPT, last
+
+    totals = add_up(work, rows.payloads, context.rules, context.min_weight)
+    while True:
+        try_candidates(work, context.ranked, shape.width, count, rows, context.rules, totals)
+        if drawn > shape.drawn:
+            last = _keep_first_varying(work, count, last)
+        choice = best_candidate(work, work.gains, work.candidates, count)
+        gain = work.gains[unsigned(choice)]
+        if defending or gain != CONSTANT or drawn == shape.features:
+            break
+        # As in scikit-learn, drawing goes on until one feature is not constant.
+        drawn = min(drawn + lane_count(work.cells), shape.features)
+        tried, last = last, last_drawn(work, shape, drawn)
+        count = list_candidates(work, shape.width, tried, last, False)
+
+    new_ticket = work.tickets[work.candidates[unsigned(choice)]]
+    if defending and (old.gain > gain or (old.gain == gain and old_ticket < new_ticket)):
+        return _KEPT, last
+    return (choice if gain >= context.min_gain else _NO_SPLIT), last
+
+
+@inlined
+def _keep_first_varying(work: Workspace, count: int, last: int) -> int:
+    for candidate in range(count):
+        varies = work.gains[candidate] != CONSTANT
+        last = min(last, signed(work.tickets[work.candidates[candidate]]) if varies else last)
+    for candidate in range(count):
+        drawn = work.tickets[work.candidates[candidate]] <= last
+        work.gains[candidate] = work.gains[candidate] if drawn else CONSTANT
+    return last
+
+
+@inlined
+def split(tree: Tree, span: Any, context: Context, column: int, candidate: int, cuts: NDArray) -> int:
+    """Divide a node's rows by one candidate's cut, write the record, and return where it is."""
+    work, ranked, rules = context.work, context.ranked, context.rules
+    slot, random_threshold = work.matrix.slots[column], work.thresholds[unsigned(candidate)]
+    cut = rank_at(ranked, slot, random_threshold) if rules.random_cuts else signed(cuts[unsigned(candidate)])
+    left, midpoint, missing_left = split_rows(work, ranked, column, cut, rows_of(tree, span))
+    node = tree.nodes[unsigned(span.start + left)]
+    node.feature, node.missing_left, node.pruned = slot, missing_left, False
+    node.threshold = random_threshold if rules.random_cuts else midpoint
+    node.left = node.right = UNGROWN
+    held = tree.held[unsigned(span.held_start) : unsigned(span.held_stop)]
+    node.held_cut = span.held_start + split_held(ranked, node, context.held_rows, held)
+    return span.start + left

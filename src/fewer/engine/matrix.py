@@ -1,0 +1,58 @@
+"""Lay out one subset's features by row, and note how it differs from its parent subset."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fewer.engine.compiler import inlined, unsigned
+from fewer.engine.ranks import Ranked
+from fewer.engine.workspace import WORD, Matrix
+
+_ROWS_AT_ONCE = 128  # their part of the matrix stays in the cache while every column is written
+
+
+class Shape(NamedTuple):
+    width: int  # columns of the matrix
+    features: int
+    drawn: int  # features that a node tries
+    changed: int  # entries of `Matrix.changed`
+    redraw: bool  # the parent's nodes tried another number of features
+
+
+@inlined
+def fill_matrix(matrix: Matrix, ranked: Ranked, slots: NDArray, parent_slots: NDArray) -> tuple[int, int]:
+    """Both lists ascend. Returns the matrix's width and the number of changed features."""
+    for word in range(len(matrix.present)):
+        matrix.present[word] = matrix.leading[word] = matrix.added[word] = 0
+    width = changed = passed = 0
+    for slot in slots:
+        while passed < len(parent_slots) and parent_slots[passed] < slot:
+            matrix.changed[changed] = parent_slots[passed]
+            changed, passed = changed + 1, passed + 1
+        is_new = passed == len(parent_slots) or parent_slots[passed] != slot
+        matrix.changed[changed] = slot
+        changed, passed = changed + is_new, passed + (not is_new)
+        for gaps_first in range(1 + ranked.has_gaps[slot]):
+            matrix.slots[width], matrix.salts[width], matrix.gaps_first[width] = slot, ranked.salts[slot], gaps_first
+            word, bit = width // WORD, np.uint64(1) << np.uint64(width % WORD)
+            matrix.present[word] |= bit
+            matrix.leading[word] |= bit * np.uint64(1 - gaps_first)
+            matrix.added[word] |= bit * np.uint64(is_new)
+            width += 1
+    for slot in parent_slots[passed:]:
+        matrix.changed[changed] = slot
+        changed += 1
+    _copy_ranks(matrix, ranked, width)
+    return width, changed
+
+
+@inlined
+def _copy_ranks(matrix: Matrix, ranked: Ranked, width: int) -> None:
+    for first in range(0, ranked.ranks.shape[1], _ROWS_AT_ONCE):
+        for column in range(width):
+            slot = matrix.slots[column]
+            source, target = ranked.ranks[slot][first : first + _ROWS_AT_ONCE], matrix.ranks[first * width + column :]
+            lowest = ranked.missing[slot] * matrix.gaps_first[column]
+            for row in range(len(source)):
+                target[unsigned(row * width)] = 0 if source[row] == lowest else source[row]

@@ -1,0 +1,125 @@
+"""Replace each feature's values by their ranks, once, so that trees compare small integers.
+
+A feature with L distinct values has ranks 1 to L, and L + 1 for a missing value. Its entries in `values` are
+-inf, the L values, and +inf.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fewer.engine.compiler import kernel, signed
+
+_TOLERANCE = np.float32(1e-7)  # scikit-learn does not cut between values as close as this
+_LOW_HALF = 0xFFFFFFFF
+_FIRST_SHADOW = 2**31  # an identity above any real feature's
+
+
+class Ranked(NamedTuple):
+    """Arrays by slot: the place of a feature in the order in which they were added."""
+
+    ranks: NDArray  # [slot, row]
+    values: NDArray[np.float32]  # [starts[slot] + rank]
+    starts: NDArray[np.uint64]
+    missing: NDArray[np.uint32]  # the rank that stands for a missing value
+    has_gaps: NDArray[np.bool_]
+    salts: NDArray[np.uint32]  # seeds the feature's random draws, whatever its slot
+    units: NDArray[np.uint32]  # features of one unit are shuffled together
+
+
+class RankedTable:
+    """The features ranked so far. Adding more replaces `arrays`, and leaves earlier copies valid."""
+
+    def __init__(self, n_rows: int, capacity: int) -> None:
+        self.count = 0
+        self.arrays = _allocate(capacity, n_rows)
+
+    def add(self, features: NDArray[np.float32], identities: NDArray, units: NDArray) -> NDArray[np.uint32]:
+        """Rank `features[feature, row]`, and return their slots."""
+        slots = np.arange(self.count, self.count + len(features), dtype=np.uint32)
+        self.reserve(self.count + len(features))
+        features = np.require(features, np.float32, "CW")
+        keys = np.empty(features.shape, np.uint64)
+        _pack_keys(features.view(np.uint32), keys)
+        keys.sort(axis=1)
+        _assign_ranks(features, keys, self.arrays, self.count)
+        self.arrays.salts[slots] = _scramble(identities)
+        self.arrays.units[slots] = units
+        self.count += len(features)
+        return slots
+
+    def beside_shadows(self, slots: NDArray, rng: np.random.Generator) -> "RankedTable":
+        """A table of these features followed by a copy of each, with every unit's rows shuffled on their own."""
+        doubled, twice = RankedTable(0, 0), np.tile(slots, 2)
+        by_slot = {name: array[twice] for name, array in self.arrays._asdict().items() if name != "values"}
+        doubled.count, doubled.arrays = len(twice), self.arrays._replace(**by_slot)
+        ranks, salts, units = (by_slot[name][len(slots) :] for name in ("ranks", "salts", "units"))
+        salts[:] = _scramble(np.arange(len(slots)) + _FIRST_SHADOW)
+        units += units.max() + 1
+        sizes = np.bincount(units)
+        alone = sizes[units] == 1
+        ranks[alone] = rng.permuted(ranks[alone], axis=1)
+        for unit in np.flatnonzero(sizes > 1):
+            ranks[units == unit] = rng.permutation(ranks[units == unit], axis=1)
+        return doubled
+
+    def reserve(self, needed: int) -> None:
+        capacity, n_rows = self.arrays.ranks.shape
+        if needed > capacity:
+            grown = _allocate(max(needed, 2 * capacity), n_rows)
+            used = int(self.arrays.starts[self.count])
+            for name, old, new in zip(Ranked._fields, self.arrays, grown, strict=True):
+                length = {"values": used, "starts": self.count + 1}.get(name, self.count)
+                new[:length] = old[:length]
+            self.arrays = grown
+
+
+def _allocate(capacity: int, n_rows: int) -> Ranked:
+    return Ranked(
+        ranks=np.empty((capacity, n_rows), np.uint16 if n_rows < 0xFFFF else np.uint32),
+        values=np.empty(capacity * (n_rows + 2), np.float32),  # only the part that is written takes up memory
+        starts=np.zeros(capacity + 1, np.uint64),
+        missing=np.empty(capacity, np.uint32),
+        has_gaps=np.empty(capacity, np.bool_),
+        salts=np.empty(capacity, np.uint32),
+        units=np.empty(capacity, np.uint32),
+    )
+
+
+def _scramble(identities: NDArray) -> NDArray[np.uint32]:
+    """One to one, so that two features never draw the same number."""
+    salts = (identities.astype(np.uint32) + np.uint32(1)) * np.uint32(0x9E3779B1)
+    salts = (salts ^ (salts >> 16)) * np.uint32(0x85EBCA6B)
+    return salts ^ (salts >> 13)
+
+
+@kernel
+def _pack_keys(float_bits: NDArray[np.uint32], keys: NDArray[np.uint64]) -> None:
+    """Value above row in one integer, because NumPy sorts integers several times faster than it sorts indices."""
+    for feature in range(len(keys)):
+        for row in range(keys.shape[1]):
+            pattern = signed(float_bits[feature, row])
+            ordered = pattern ^ (_LOW_HALF if pattern >> 31 else 1 << 31)
+            is_nan = pattern & 0x7FFFFFFF > 0x7F800000
+            keys[feature, row] = (_LOW_HALF if is_nan else ordered) << 32 | row
+
+
+@kernel
+def _assign_ranks(features: NDArray[np.float32], keys: NDArray[np.uint64], ranked: Ranked, first_slot: int) -> None:
+    for feature in range(len(features)):
+        slot = first_slot + feature
+        values = ranked.values[signed(ranked.starts[slot]) :]
+        values[0] = level = np.float32(-np.inf)
+        rank, has_gaps = 0, False
+        for key in keys[feature]:
+            row = np.uint32(key)
+            value = features[feature, row]
+            if value > level + _TOLERANCE:
+                rank += 1
+                values[rank] = level = value
+            has_gaps = np.isnan(value)  # they sort last
+            ranked.ranks[slot, row] = rank + has_gaps
+        values[rank + 1] = np.inf
+        ranked.missing[slot], ranked.has_gaps[slot] = rank + 1, has_gaps
+        ranked.starts[slot + 1] = signed(ranked.starts[slot]) + rank + 2

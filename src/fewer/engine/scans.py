@@ -1,0 +1,178 @@
+"""Find the best cut of every lane of a block of cells.
+
+Each scan returns two vectors: the fall in weighted impurity, and the highest rank that goes left. The first of equal
+cuts wins. Formulas are symmetric in left and right, so that mirror-image columns tie exactly.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fewer.engine.compiler import inlined
+from fewer.engine.sample import ENTROPY, Rules
+from fewer.engine.vectors import (
+    LANE_NUMBERS,
+    convert,
+    full,
+    gather,
+    lane_count,
+    load,
+    maximum,
+    minimum,
+    reinterpret,
+    scatter,
+    store,
+    where,
+)
+from fewer.engine.workspace import Workspace
+
+NO_CUT = -1.0
+
+
+class Totals(NamedTuple):
+    rows: int
+    weight: float
+    weighted_labels: float
+    min_weight: float  # of a leaf
+
+
+@inlined
+def weight_of(cell: Any, rules: Rules) -> Any:
+    return cell & ((1 << rules.weight_bits) - 1)
+
+
+@inlined
+def label_of(cell: Any, rules: Rules) -> Any:
+    return (cell >> rules.weight_bits) & ((1 << rules.label_bits) - 1)
+
+
+@inlined
+def rank_shift(rules: Rules) -> int:
+    return rules.weight_bits + rules.label_bits
+
+
+@inlined
+def _variance_gain(left_weight: Any, left_sum: Any, totals: Totals) -> Any:
+    """Times the node's weight."""
+    right_weight = totals.weight - left_weight
+    gap = left_sum * right_weight - (totals.weighted_labels - left_sum) * left_weight
+    return gap * gap / (left_weight * right_weight)
+
+
+@inlined
+def _improves(gain: Any, best: Any, allowed: Any, left_weight: Any, totals: Totals) -> Any:
+    if totals.min_weight > 0:
+        allowed &= minimum(left_weight, totals.weight - left_weight) >= totals.min_weight
+    return allowed & (gain > best)
+
+
+@inlined
+def _same_rank_limit(left_rows: int, rules: Rules) -> int:
+    """A cut is allowed between two cells whose exclusive-or is above this."""
+    return (1 << rank_shift(rules)) - 1 if left_rows >= rules.min_leaf else -1
+
+
+@inlined
+def scan_levels(work: Workspace, rules: Rules, totals: Totals, lowest: Any, levels: int) -> tuple[Any, Any]:
+    """For columns with few values, such as dummies: one pass of masked sums per cut, and no sorting."""
+    lanes = lane_count(work.cells)
+    best, best_cut = full(lanes, NO_CUT), lowest
+    for step in range(levels):
+        cut = lowest + step
+        first_right = (cut + 1) << rank_shift(rules)
+        left_weight = left_sum = full(lanes, 0.0)
+        left_rows = cut ^ cut
+        for row in range(totals.rows):
+            left = load(work.cells, row * lanes, lanes) < first_right
+            left_weight = where(left, left_weight + work.weights[row], left_weight)
+            left_sum = where(left, left_sum + work.weighted_labels[row], left_sum)
+            left_rows = where(left, left_rows + 1, left_rows)
+        gain = _variance_gain(left_weight, left_sum, totals)
+        allowed = minimum(left_rows, totals.rows - left_rows) >= rules.min_leaf
+        better = _improves(gain, best, allowed, left_weight, totals)
+        best, best_cut = where(better, gain, best), where(better, cut, best_cut)
+    return where(best >= 0, best / totals.weight, NO_CUT), best_cut
+
+
+@inlined
+def scan_sorted(work: Workspace, rules: Rules, totals: Totals) -> tuple[Any, Any]:
+    lanes = lane_count(work.cells)
+    cell = best_cell = load(work.cells, 0, lanes)
+    best = full(lanes, NO_CUT)
+    left_weight = left_sum = full(lanes, 0.0)
+    for left_rows in range(1, totals.rows - rules.min_leaf + 1):
+        following = load(work.cells, left_rows * lanes, lanes)
+        weight = convert(weight_of(cell, rules), best)
+        left_weight += weight
+        left_sum += weight * convert(label_of(cell, rules), best)
+        gain = _variance_gain(left_weight, left_sum, totals)
+        better = _improves(gain, best, (cell ^ following) > _same_rank_limit(left_rows, rules), left_weight, totals)
+        best, best_cell, cell = where(better, gain, best), where(better, cell, best_cell), following
+    return where(best >= 0, best / totals.weight, NO_CUT), best_cell >> rank_shift(rules)
+
+
+@inlined
+def scan_classes(work: Workspace, rules: Rules, totals: Totals) -> tuple[Any, Any]:
+    """Both criteria are sums of one term per class, so moving a row to the left changes one term on each side."""
+    lanes = lane_count(work.cells)
+    cell = best_cell = load(work.cells, 0, lanes)
+    best = full(lanes, NO_CUT)
+    left_weight = left_terms = node_terms = full(lanes, 0.0)
+    for label in range(rules.n_classes):
+        if work.class_totals[label]:
+            store(work.class_left, label * lanes, left_weight)
+            node_terms += _term(full(lanes, work.class_totals[label]), rules)
+    right_terms = node_terms
+    lane_numbers = convert(load(LANE_NUMBERS, 0, lanes), cell)
+    for left_rows in range(1, totals.rows - rules.min_leaf + 1):
+        following = load(work.cells, left_rows * lanes, lanes)
+        weight, labels = convert(weight_of(cell, rules), best), label_of(cell, rules)
+        places = labels * lanes + lane_numbers
+        left = gather(work.class_left, 0, places)
+        right = gather(work.class_totals, 0, labels) - left
+        scatter(work.class_left, 0, places, left + weight)
+        left_terms += _term(left + weight, rules) - _term(left, rules)
+        right_terms += _term(right - weight, rules) - _term(right, rules)
+        left_weight += weight
+        purity = _purity(left_terms, left_weight, right_terms, totals.weight - left_weight, rules)
+        gain = maximum(purity - _node_purity(node_terms, totals, rules), full(lanes, 0.0))
+        better = _improves(gain, best, (cell ^ following) > _same_rank_limit(left_rows, rules), left_weight, totals)
+        best, best_cell, cell = where(better, gain, best), where(better, cell, best_cell), following
+    return best, best_cell >> rank_shift(rules)
+
+
+@inlined
+def _purity(left_terms: Any, left_weight: Any, right_terms: Any, right_weight: Any, rules: Rules) -> Any:
+    if rules.criterion == ENTROPY:
+        return left_terms + right_terms - (_term(left_weight, rules) + _term(right_weight, rules))
+    return (left_terms * right_weight + right_terms * left_weight) / (left_weight * right_weight)
+
+
+@inlined
+def _node_purity(terms: Any, totals: Totals, rules: Rules) -> Any:
+    return terms - _term(full(terms, totals.weight), rules) if rules.criterion == ENTROPY else terms / totals.weight
+
+
+@inlined
+def _term(weight: Any, rules: Rules) -> Any:
+    if rules.criterion == ENTROPY:
+        return weight * _log2(weight) + rules.entropy_rounding - rules.entropy_rounding
+    return weight * weight
+
+
+_ROOT_HALF_BITS = int(np.float64(0.5**0.5).view(np.int64))
+_ONE_BITS = int(np.float64(1).view(np.int64))
+_ATANH_SERIES = tuple(2 / np.log(2) / power for power in range(15, 0, -2))
+
+
+@inlined
+def _log2(number: Any) -> Any:
+    """To 13 digits, and finite at zero. The C library's logarithm takes one lane at a time."""
+    shifted = reinterpret(number) + (_ONE_BITS - _ROOT_HALF_BITS)
+    exponent = convert(shifted >> 52, number) - 1023
+    mantissa = reinterpret((shifted & ((1 << 52) - 1)) + _ROOT_HALF_BITS)
+    ratio = (mantissa - 1) / (mantissa + 1)
+    series = full(number, 0.0)
+    for coefficient in _ATANH_SERIES:
+        series = series * (ratio * ratio) + coefficient
+    return exponent + ratio * series

@@ -1,0 +1,125 @@
+import threading
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from fewer.engine.compiler import kernel
+from fewer.engine.permutation import Judges
+from fewer.engine.settings import Settings
+from fewer.engine.sorting import sort_lanes
+from fewer.engine.threads import StoppedError
+from tests.engine import twin
+from tests.engine.tables import awkward_table, in_target_units, make_forest, slots
+
+seeded = settings(derandomize=True, deadline=None, max_examples=60)
+seeds = st.integers(0, 10**6)
+
+
+@kernel
+def sort(cells, rows):
+    sort_lanes(cells, rows)
+
+
+@pytest.mark.parametrize(("dtype", "lanes"), [(np.uint32, 16), (np.uint64, 8)])
+def test_the_network_sorts_every_length(dtype, lanes):
+    rng = np.random.default_rng(0)
+    for rows in [*range(1, 280), 1000, 4097]:
+        cells = rng.integers(0, 500, (rows + 1, lanes)).astype(dtype)
+        expected = np.sort(cells[:rows], axis=0)
+        sort(cells.reshape(-1), rows)
+        assert np.array_equal(cells[:rows], expected)
+
+
+def random_settings(rng, n_classes, criteria=("gini",), **fixed):
+    choices = {
+        "criterion": criteria if n_classes else ["squared_error"],
+        "max_features": [None, None, "sqrt", 0.5, 1],
+        "max_depth": [None, None, 3],
+        "min_samples_leaf": [1, 1, 3],
+        "min_samples_split": [2, 7],
+        "bootstrap": [False, True],
+        "seed": range(100),
+    } | fixed
+    return Settings(**{name: values[rng.integers(len(values))] for name, values in choices.items()})
+
+
+@seeded
+@given(seeds, st.sampled_from([0, 2, 4]))
+def test_trees_equal_the_naive_twin(seed, n_classes):
+    rng = np.random.default_rng(seed)
+    X, y = awkward_table(rng, rng.integers(8, 44), rng.choice([1, 4, 19]), n_classes)
+    y = y if n_classes else np.round(y * 64) / 64
+    rules = random_settings(rng, n_classes, n_estimators=[1, 2])
+    weights = np.ones(len(y)) if rules.bootstrap else np.r_[1, rng.integers(0, 8, len(y) - 1) / 4]
+    forest, cut = make_forest(X, y, n_classes, rules, weights), len(y) * 3 // 4
+    expected = twin.forest(X[:cut], y[:cut], weights[:cut], X[cut:], forest.table.arrays.salts, rules, n_classes)
+    found = in_target_units(forest, forest.fit([slots(range(X.shape[1]))]).predictions[0])
+    np.testing.assert_allclose(found, expected, atol=1e-12)
+
+
+@pytest.mark.parametrize("n_classes", [2, 5])
+def test_entropy_equals_the_naive_twin_where_nothing_ties(n_classes):
+    rng = np.random.default_rng(n_classes)
+    X, y, weights = rng.normal(size=(80, 3)).astype("f"), rng.integers(0, n_classes, 80), rng.integers(1, 999, 80)
+    rules = Settings("entropy", max_depth=2, min_samples_leaf=6)
+    forest = make_forest(X, y, n_classes, rules, weights)
+    expected = twin.forest(X[:60], y[:60], weights[:60], X[60:], forest.table.arrays.salts, rules, n_classes)
+    np.testing.assert_allclose(forest.fit([slots(range(3))]).predictions[0], expected, atol=1e-12)
+
+
+@seeded
+@given(seeds, st.sampled_from([0, 2, 3]))
+def test_a_repaired_forest_equals_a_fresh_one(seed, n_classes):
+    rng = np.random.default_rng(seed)
+    X, y = awkward_table(rng, rng.integers(20, 300), rng.choice([5, 30, 90]), n_classes)
+    options = {"random_cuts": [False, True], "max_leaf_nodes": [None, None, 6], "min_impurity_decrease": [0, 0, 0.01]}
+    rules = random_settings(rng, n_classes, ("gini", "entropy"), n_estimators=[1, 3], **options)
+    weights = rng.choice([None, "fractional"]) and rng.uniform(0.1, 3, len(y))
+    importance = [None, "impurity", Judges(False, y, np.ones(len(y)))][rng.integers(3)]
+    repaired, fresh = (make_forest(X, y, n_classes, rules, weights, threads) for threads in (2, 1))
+    subset = set(range(X.shape[1]))
+    for _ in range(12):
+        expected = fresh.fit([slots(subset)], importance)
+        for found in (repaired.fit([slots(subset)], importance), repaired.move_to(slots(subset), importance)):
+            assert np.array_equal(found.predictions, expected.predictions)
+            assert np.array_equal(found.importances, expected.importances)
+        subset = subset ^ set(rng.integers(X.shape[1], size=rng.integers(1, 4)).tolist()) or {0}
+
+
+def test_permutation_importance_equals_predicting_again_with_a_unit_swapped():
+    rng = np.random.default_rng(3)
+    X, y = awkward_table(rng, 120, 6, 0)
+    units, weights, rules = np.array([0, 1, 1, 2, 3, 3]), rng.uniform(1, 2, 120), Settings("squared_error")
+    forest = make_forest(X, y, 0, rules, units=units)
+    fitted = forest.fit([slots(range(6))], Judges(False, y, weights))
+    key = twin.derive(rules.seed, 0)
+    donors = 90 + np.array([(twin.derive(~key % 2**64, row) >> 32) * 30 >> 31 for row in range(30)])
+
+    def loss(X):
+        predictions = make_forest(X, y, 0, rules).fit([slots(range(6))]).predictions[0, :, 0]
+        return np.average((predictions - forest.fold.truth) ** 2, weights=weights[90:])
+
+    for unit in range(4):
+        swapped = X.copy()
+        swapped[90:, units == unit] = X[donors][:, units == unit]
+        assert fitted.importances[units == unit].sum() == pytest.approx(loss(swapped) - loss(X), abs=1e-8)
+    assert fitted.importances.max() > 0.001
+
+
+def test_more_rows_and_levels_than_sixteen_bits_hold():
+    x = np.random.default_rng(0).permutation(100_000).astype(np.float32)
+    forest = make_forest(x[:, None], (x >= 90_000).astype(int), 2, Settings("gini"))
+    assert (forest.fit([slots([0])]).predictions[0, :, 0] != (x[75_000:] >= 90_000)).sum() <= 2
+
+
+def test_stopping_abandons_a_kernel_and_leaves_the_forest_usable():
+    X, y = awkward_table(np.random.default_rng(0), 400, 8, 2)
+    forest = make_forest(X, y, 2, Settings("gini", n_estimators=50, bootstrap=True))
+    expected = forest.move_to(slots(range(8))).predictions
+    threading.Timer(0.05, forest.threads.stop).start()
+    with pytest.raises(StoppedError):
+        forest.fit([slots(range(7))] * 5000)
+    forest.threads.resume()
+    assert np.array_equal(forest.move_to(slots(range(8))).predictions, expected)
