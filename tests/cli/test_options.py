@@ -1,8 +1,10 @@
 """What each option becomes, with the library replaced by a spy."""
 
+import re
 import shlex
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -126,3 +128,11 @@ def test_help_imports_nothing_heavy(arguments):
     assert done.stdout
     assert "fewer.cli" in imported
     assert not imported & {"numpy", "polars", "sklearn", "numba", "matplotlib"}
+
+
+def test_the_manual_lists_exactly_the_options_that_exist(capsys):
+    for command in ("select", "compare", "apply"):
+        main([command, "--help"])
+    manual = (Path(__file__).parents[2] / "docs/command.md").read_text(encoding="utf-8")
+    documented, existing = (set(re.findall(r"--[a-z][a-z-]+", text)) for text in (manual, capsys.readouterr().out))
+    assert documented == existing

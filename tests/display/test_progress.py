@@ -25,7 +25,7 @@ def at(fraction):
 def test_the_line_has_stage_score_size_and_time_left():
     assert (
         describe(at(0.5), 200)
-        == "50% · 3 min left · forward · best MSE 0.250 (optimistic) with 3 columns · 1,200 evaluations"
+        == "50% · 3 min left · forward · best: 3 columns, optimistic MSE 0.250 · 1,200 evaluations"
     )
     assert describe(Progress("timing", 0, None, None, None), None) == "timing"
 
@@ -46,7 +46,7 @@ def test_a_terminal_gets_one_line_that_is_erased_at_the_end():
     screen = StringIO()
     with ProgressDisplay(Console(file=screen, force_terminal=True, force_interactive=True, _environ={})) as display:
         display(at(0.5))
-    assert "best MSE 0.250" in screen.getvalue()
+    assert "MSE 0.250" in screen.getvalue()
     assert screen.getvalue().endswith("\x1b[2K")
     assert "\x1b[?25h" in screen.getvalue()  # the cursor is back
 

@@ -58,6 +58,12 @@ def test_importances_show_the_ten_strongest_after_selection():
     )
 
 
+def test_stability_does_not_hide_a_shaky_column_behind_steady_ones():
+    findings = samples.wide()
+    ax = drawn(report.plot_stability, findings)
+    assert [bar.get_width() for bar in ax.containers[0]] == [1.0] * 12 + [0.4]
+
+
 def test_convergence_names_every_search_and_runs_to_its_last_evaluation():
     ax = drawn(report.plot_convergence, samples.comparison(["forward", "_mine"]))
     assert [text.get_text().strip() for text in ax.get_legend().get_texts()] == ["forward", "_mine"]

@@ -22,7 +22,7 @@ def test_one_screen_holds_the_verdict_the_scores_and_the_columns():
     assert findings.summary in text
     assert "positive class Yes" in text
     assert row(text, "No columns")[:2] == ["0", "0.500"]
-    assert row(text, "All columns") == ["5", "0.843", "±0.012", "1.2", "s", "±12%", "31", "ms", "±6%"]
+    assert row(text, "All columns") == ["5", "0.843", "±0.012", "1.2", "s", "(1.1–1.4)", "31", "ms", "(30–34)"]
     assert row(text, "Selected")[:2] == ["3", "0.841"]
     assert row(text, "tenure")[1:] == ["27%", "100%", "0.025", "gender", "(0.83)"]
 
@@ -62,6 +62,7 @@ def test_nothing_is_wider_than_the_terminal_or_cut_off(width):
     text = console.file.getvalue()
     assert max(map(cell_len, text.splitlines())) <= width
     assert "…" not in text
+    assert "All columns" in text
 
 
 def test_a_comparison_has_a_row_for_each_search():

@@ -11,9 +11,7 @@ from fewer.api import Comparison, Interrupted, Report
 from fewer.cli.cluster import on_cluster
 from fewer.cli.messages import standard_error
 from fewer.cli.options import Job
-from fewer.report import ProgressDisplay, print_comparison, print_findings, print_note, print_warnings
-
-_NOTICES_SHOWN = 12
+from fewer.report import ProgressDisplay, print_comparison, print_findings, print_note, print_notices, print_warnings
 
 
 def run_job(
@@ -29,19 +27,16 @@ def run_job(
 
 
 def _show(result: Report | Comparison, as_json: bool) -> None:
-    aside, notices = standard_error(), result.findings.notices
-    for notice in notices[:_NOTICES_SHOWN]:
-        print_note(notice, aside)
-    if len(notices) > _NOTICES_SHOWN:
-        print_note(f"The report and --json hold {len(notices) - _NOTICES_SHOWN:,} more such notices.", aside)
-
+    aside = standard_error()
+    print_notices(result.findings, aside)
     if as_json:
         print_warnings(result.findings, aside)
         sys.stdout.buffer.write(result.to_json().encode())
         sys.stdout.flush()
         print_note(_whereabouts(result), aside)
         return
-    aside.print()
+    if result.findings.notices:
+        aside.print()
     console = Console()
     if isinstance(result, Report):
         print_findings(result.findings, console)
@@ -54,5 +49,5 @@ def _show(result: Report | Comparison, as_json: bool) -> None:
 def _whereabouts(result: Report | Comparison) -> str:
     if result.folder is None:
         return "Nothing was saved. For the full report, with plots, add --out DIR."
-    resume = "Run the same command to resume. " if result.findings.cut_short == "interrupted" else ""
+    resume = "Run the same command to resume. " if result.findings.cut_short else ""
     return f"{resume}The full report is {Path(result.folder) / 'report.html'}"

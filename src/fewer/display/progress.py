@@ -48,7 +48,7 @@ class ProgressDisplay(AbstractContextManager):
 
     def _seconds_left(self, fraction: float | None, now: float) -> float | None:
         """From the pace since the first report, which leaves out reading, compiling and resumed work."""
-        if fraction is None:
+        if fraction is None or fraction >= 1:
             return None
         if self._first is None or fraction < self._first[1]:
             self._first = (now, fraction)
@@ -65,8 +65,8 @@ def describe(progress: Progress, seconds_left: float | None) -> str:
     if progress.best_score is not None and progress.best_size:
         # scikit-learn negates an error, and people do not.
         best = -progress.best_score if progress.metric.startswith("neg_") else progress.best_score
-        named = f"{wording.metric_label(progress.metric)} {wording.score(best)}".lstrip()
-        parts.append(f"best {named} (optimistic) with {wording.count(progress.best_size, 'column')}")
+        metric = wording.metric_label(progress.metric) or "score"
+        parts.append(f"best: {wording.count(progress.best_size, 'column')}, optimistic {metric} {wording.score(best)}")
     if progress.evaluations:
         parts.append(wording.count(progress.evaluations, "evaluation"))
     return " · ".join(parts)

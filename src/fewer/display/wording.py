@@ -72,7 +72,15 @@ def share(value: float | None) -> str:
 def duration(seconds: float) -> str:
     if seconds >= 3600:
         return "{} h {} min".format(*divmod(round(seconds / 60), 60))
-    if seconds >= 120:
-        return f"{seconds / 60:.0f} min"
-    amount, unit = (seconds, "s") if seconds >= 0.9995 else (seconds * 1000, "ms")
-    return f"{amount:.{0 if amount >= 10 else 1 if amount >= 0.1 else 2}f} {unit}"
+    return f"{time_figure(seconds, seconds)} {_time_unit(seconds)[0]}"
+
+
+def time_figure(seconds: float, scale: float) -> str:
+    """A bare number, in the unit and precision that suit `scale` seconds."""
+    name, length = _time_unit(scale)
+    decimals = 0 if name == "min" or scale >= 10 * length else 1 if scale >= 0.1 * length else 2
+    return f"{seconds / length:.{decimals}f}"
+
+
+def _time_unit(seconds: float) -> tuple[str, float]:
+    return ("min", 60) if seconds >= 120 else ("s", 1) if seconds >= 0.9995 else ("ms", 0.001)

@@ -13,7 +13,15 @@ from fewer.report.plots import (
     plot_times,
 )
 from fewer.report.snippet import snippet
-from fewer.report.terminal import comparison_text, print_comparison, print_findings, print_note, print_warnings, to_text
+from fewer.report.terminal import (
+    comparison_text,
+    print_comparison,
+    print_findings,
+    print_note,
+    print_notices,
+    print_warnings,
+    to_text,
+)
 
 __all__ = [
     "ProgressDisplay",
@@ -31,6 +39,7 @@ __all__ = [
     "print_comparison",
     "print_findings",
     "print_note",
+    "print_notices",
     "print_warnings",
     "snippet",
     "to_html",

@@ -41,13 +41,13 @@ def in_notebook(page: str) -> str:
 
 def _drawn(findings: Findings) -> dict[str, str]:
     """The plots that have something to show, as SVG."""
-    strongest, steadiest = len(plots.strongest(findings)), len(plots.steadiest(findings))
+    strongest, voted = len(plots.strongest(findings)), len(plots.voted(findings))
     timings = 2 * sum(model.fit_seconds is not None and model.name != "baseline" for model in findings.models)
     layouts = {
         "sizes": (findings.search.front, plots.plot_sizes, 2.9, _CURVE_MARGINS),
         "progress": (findings.search.progress, plots.plot_progress, 2.9, _CURVE_MARGINS),
         "importances": (strongest, plots.plot_importances, plots.bars_height(strongest), _BAR_MARGINS),
-        "stability": (steadiest, plots.plot_stability, plots.bars_height(steadiest), _BAR_MARGINS),
+        "stability": (voted, plots.plot_stability, plots.bars_height(voted), _BAR_MARGINS),
         "association": (
             findings.association.names[1:],
             plots.plot_association,

@@ -1,7 +1,7 @@
 """The phrases that the terminal and the page share."""
 
 from fewer.assess.findings import ComparisonFindings, Findings, Seconds
-from fewer.display.wording import count, metric_label, printable
+from fewer.display.wording import count, metric_label, printable, time_figure
 
 VERDICTS = {
     "better": "Better than all columns",
@@ -51,5 +51,5 @@ def verdict_sentence(findings: Findings) -> str:
 
 
 def spread(seconds: Seconds) -> str:
-    """Half the range of a timing, as a share of its median."""
-    return f"±{(seconds.high - seconds.low) / 2 / (seconds.median or 1):.0%}"
+    """The fastest and slowest run, in the unit of the median."""
+    return "({}–{})".format(*(time_figure(end, seconds.median) for end in (seconds.low, seconds.high)))

@@ -16,7 +16,8 @@ from fewer.report.drawing import ACCENT, FAINT, INK, MUTED, RULE, SERIES, label_
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-BARS = 10
+_ROWS = 13
+_STRONGEST_KEPT = 10
 _MAP_SIDE = 15
 
 
@@ -104,8 +105,8 @@ def plot_importances(findings: Findings, ax: Axes | None = None) -> Axes:
 
 
 def plot_stability(findings: Findings, ax: Axes | None = None) -> Axes:
-    """The share of the outer folds that chose each of the columns chosen most often."""
-    columns = steadiest(findings)
+    """The share of the outer folds that chose each column."""
+    columns = voted(findings)
     ax = styled(ax, bars_height(len(columns)))
     label_rows(ax, [column.name for column in columns])
     for kept, colour, label in ((True, ACCENT, "kept"), (False, FAINT, "not kept")):
@@ -169,15 +170,23 @@ def plot_times(findings: Findings, ax: Axes | None = None) -> Axes:
 
 def strongest(findings: Findings) -> list[Column]:
     """The ten strongest kept columns, among the dropped ones that looked strongest before selection."""
-    kept = tables.chosen_columns(findings)[:BARS]
+    kept = tables.chosen_columns(findings)[:_STRONGEST_KEPT]
     dropped = [column for column in tables.candidates_by_importance(findings) if not column.kept]
-    measured = [column for column in kept + dropped[:3] if column.importance or column.importance_after]
+    measured = [
+        column for column in kept + dropped[: _ROWS - _STRONGEST_KEPT] if column.importance or column.importance_after
+    ]
     return sorted(measured, key=lambda column: -(column.importance or 0))
 
 
-def steadiest(findings: Findings) -> list[Column]:
-    voted = [column for column in tables.candidates_by_importance(findings) if column.fold_share]
-    return sorted(voted, key=lambda column: -(column.fold_share or 0))[: BARS + 3]
+def voted(findings: Findings) -> list[Column]:
+    """The columns that folds chose. Of many, the steadiest and the least steady that were kept: both ends matter."""
+    columns = [column for column in tables.candidates_by_importance(findings) if column.fold_share is not None]
+    ranked = sorted(
+        (each for each in columns if each.fold_share or each.kept), key=lambda each: -(each.fold_share or 0)
+    )
+    top, others = ranked[:_ROWS], ranked[_ROWS:]
+    shaky = [column for column in others if column.kept and column.fold_share != 1][-(_ROWS // 2) :]
+    return top[: _ROWS - len(shaky)] + shaky
 
 
 def bars_height(rows: int) -> float:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from fewer.assess.findings import Column, ComparisonFindings, Findings, Seconds
+from fewer.assess.findings import Column, ComparisonFindings, Findings, Seconds, Substitute
 from fewer.display import wording
 from fewer.display.wording import MISSING, score, share
 from fewer.report import phrases
@@ -27,6 +27,13 @@ class Table(NamedTuple):
     rows: list[list[Cell]]
     emphasis: int | None = None
     """The row that is the answer."""
+
+    def aside_widths(self) -> list[int]:
+        """For each column of figures, the letters to leave for an aside, so that the figures line up."""
+        return [
+            max((len(row[position].aside) for row in self.rows), default=0) if heading.numeric else 0
+            for position, heading in enumerate(self.headings)
+        ]
 
 
 def before_and_after(findings: Findings) -> Table:
@@ -69,7 +76,7 @@ def candidates_by_importance(findings: Findings) -> list[Column]:
     return sorted(candidates, key=lambda column: -(column.importance or 0))
 
 
-def chosen(findings: Findings, limit: int | None = None) -> Table:
+def chosen(findings: Findings, limit: int | None = None, n_substitutes: int | None = None) -> Table:
     columns, scale = chosen_columns(findings)[:limit], phrases.score_scale(findings)
     rows = [
         [
@@ -77,7 +84,7 @@ def chosen(findings: Findings, limit: int | None = None) -> Table:
             importance,
             Cell(share(column.fold_share)),
             Cell(score(column.loss_without, scale)),
-            _substitutes(column),
+            _substitutes(column.substitutes[:n_substitutes]),
         ]
         for column, importance in zip(columns, _bars([column.importance_after for column in columns]), strict=True)
     ]
@@ -183,8 +190,8 @@ def _bars(shares: Sequence[float | None]) -> list[Cell]:
     return [Cell(share(value), bar=None if value is None else max(value / longest, 0.0)) for value in shares]
 
 
-def _substitutes(column: Column) -> Cell:
-    return Cell(", ".join(f"{each.name} ({each.association:.2f})" for each in column.substitutes))
+def _substitutes(substitutes: Sequence[Substitute]) -> Cell:
+    return Cell(", ".join(f"{each.name} ({each.association:.2f})" for each in substitutes))
 
 
 def _without_empty_columns(headings: list[Heading], rows: list[list[Cell]], emphasis: int | None = None) -> Table:

@@ -12,6 +12,7 @@ from fewer.display.wording import printable
 from fewer.report import phrases, tables
 
 _TABLE_ROWS = 20
+_NOTICES = 12
 _LISTED_NAMES = 200
 _BAR_CELLS = 10
 _READING_WIDTH = 100
@@ -25,16 +26,14 @@ def print_findings(findings: Findings, console: Console) -> None:
     print_paragraph(Text.assemble(verdict, phrases.verdict_sentence(findings)), console)
     print_warnings(findings, console)
 
-    _print_table(tables.before_and_after(findings), console)
-    console.print()
-    if parameters := tables.tuned_parameters(findings):
-        print_note(f"Tuned: {parameters}.", console)
-    _print_split(findings, console)
+    if findings.scores.selected is not None:
+        _print_table(tables.before_and_after(findings), console)
 
-    _print_table(tables.chosen(findings, _TABLE_ROWS), console)
-    if others := findings.features[_TABLE_ROWS:]:
-        print_paragraph(Text(f"and {len(others):,} more: {_listed(others)}"), console)
+    _print_columns(findings, console)
     console.print()
+    _print_split(findings, console)
+    if parameters := tables.tuned_parameters(findings):
+        print_note(f"Tuning chose {parameters}.", console)
     if legend := _legend(findings):
         print_note(legend, console)
     print_note(f"Search: {findings.search.description.rstrip('.')}. {findings.search.size_rule}", console)
@@ -70,6 +69,13 @@ def print_warnings(findings: Findings | ComparisonFindings, console: Console) ->
         print_paragraph(Text(printable(warning), "yellow"), console, Text("!", "bold yellow"))
 
 
+def print_notices(findings: Findings | ComparisonFindings, console: Console) -> None:
+    for notice in findings.notices[:_NOTICES]:
+        print_paragraph(Text(printable(notice), "dim"), console, Text("·", "dim"))
+    if others := findings.notices[_NOTICES:]:
+        print_note(f"· and {len(others):,} more, in the report and in --json.", console)
+
+
 def print_note(note: str, console: Console) -> None:
     print_paragraph(Text(printable(note), "dim"), console)
 
@@ -89,55 +95,70 @@ def _print_opening(headline: str, findings: Findings | ComparisonFindings, conso
     console.print()
 
 
+def _print_columns(findings: Findings, console: Console) -> None:
+    table = tables.chosen(findings, _TABLE_ROWS, n_substitutes=1)
+    if not table.headings[1:]:
+        console.print()
+        print_paragraph(Text(_listed(findings.features), "bold"), console)
+        return
+    _print_table(table, console)
+    if others := findings.features[_TABLE_ROWS:]:
+        print_paragraph(Text(f"and {len(others):,} more: {_listed(others)}"), console)
+
+
 def _print_split(findings: Findings | ComparisonFindings, console: Console) -> None:
     if findings.split.description not in findings.warnings:
         print_note(findings.split.description, console)
 
 
 def _print_table(table: tables.Table, console: Console) -> None:
-    if not table.rows:
-        return
-    grid = rich_table.Table(box=None, pad_edge=False, header_style="dim")
-    for heading in table.headings:
-        # Names fold rather than lose letters, and figures never break.
-        justify = "right" if heading.numeric else "left"
-        grid.add_column(Text(heading.text), justify=justify, no_wrap=heading.numeric, overflow="fold")
-    draws_bars = console.encoding.startswith("utf") and console.width >= 80
-    columns = [_cells(column, draws_bars) for column in zip(*table.rows, strict=True)]
-    for number, row in enumerate(zip(*columns, strict=True)):
-        grid.add_row(*row, style="bold" if number == table.emphasis else None)
+    """Where room is short, bars and spreads go first. Then names fold, so that no letter is lost."""
+    unlimited = console.options.update(width=_UNLIMITED_WIDTH)
+    room = console.options if console.is_terminal else unlimited
+    grid = _grid(table, ornate=console.encoding.startswith("utf"))
+    if console.measure(grid, options=unlimited).maximum > room.max_width:
+        grid = _grid(table, ornate=False)
     console.print()
-    width = console.width if console.is_terminal else _UNLIMITED_WIDTH
-    for segments in console.render_lines(grid, console.options.update(width=width), pad=False):
+    for segments in console.render_lines(grid, room, pad=False):
         line = Text.assemble(*((segment.text, segment.style or "") for segment in segments))
         line.rstrip()
         console.print(line, soft_wrap=True)
 
 
-def _cells(column: Sequence[tables.Cell], draws_bars: bool) -> list[Text]:
-    aside_width = max(len(cell.aside) for cell in column)
+def _grid(table: tables.Table, ornate: bool) -> rich_table.Table:
+    grid = rich_table.Table(box=None, pad_edge=False, header_style="dim")
+    for heading, aside_width in zip(table.headings, table.aside_widths(), strict=True):
+        to_the_right = heading.numeric and not (ornate and aside_width)
+        grid.add_column(Text(heading.text), justify="right" if to_the_right else "left", overflow="fold")
+    columns = [
+        _ornate(column) if ornate else [Text(printable(cell.text)) for cell in column]
+        for column in zip(*table.rows, strict=True)
+    ]
+    for number, row in enumerate(zip(*columns, strict=True)):
+        grid.add_row(*row, style="bold" if number == table.emphasis else None)
+    return grid
+
+
+def _ornate(column: Sequence[tables.Cell]) -> list[Text]:
+    text_width = max(len(cell.text) for cell in column)
+    has_asides = any(cell.aside for cell in column)
     texts = []
     for cell in column:
-        text = Text(printable(cell.text))
-        if cell.bar is not None and draws_bars:
+        if cell.bar is not None:
             whole, half = divmod(round(cell.bar * 2 * _BAR_CELLS), 2)
-            text = Text.assemble((f"{'━' * whole}{'╸' * half}".ljust(_BAR_CELLS), "cyan"), f" {cell.text:>4}")
-        if aside_width:
-            text.append(" " + cell.aside.rjust(aside_width), "dim not bold")
-        texts.append(text)
-    if aside_width:
-        # Aligned here, because rich would strip the padding of a figure that has no spread.
-        widest = max(map(len, texts))
-        for text in texts:
-            text.pad_left(widest - len(text))
-            text.justify = "left"
+            bar = f"{'━' * whole}{'╸' * half}".ljust(_BAR_CELLS)
+            texts.append(Text.assemble((bar, "cyan"), " ", cell.text.rjust(text_width)))
+        elif has_asides:
+            texts.append(Text.assemble(cell.text.rjust(text_width), " ", (cell.aside, "dim not bold")))
+        else:
+            texts.append(Text(printable(cell.text)))
     return texts
 
 
 def _legend(findings: Findings) -> str:
     parts = []
     if findings.stability is not None:
-        parts.append(f"Folds: how often it was chosen (stability {findings.stability:.2f}).")
+        parts.append(f"Folds: how often a column was chosen (stability {findings.stability:.2f}).")
     if any(column.loss_without is not None for column in findings.columns):
         parts.append("Loss without: on the rows that chose, so optimistic.")
     return " ".join(parts)
