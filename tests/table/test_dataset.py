@@ -58,6 +58,12 @@ def test_the_user_outranks_the_screen():
     assert "rank" in prepare(read(frame, ReadOptions(numeric=["rank"])), "Churn").X.columns
 
 
+@pytest.mark.parametrize("option", ["keep", "group", "time"])
+def test_lists_serve_no_role(option):
+    with pytest.raises(InputError, match="'tags' holds lists"):
+        prepared({"tags": [[1], [2]] * 100}, **{option: "tags"})
+
+
 def test_globs():
     columns = {name: RANDOM.normal(size=ROWS) for name in ["q1", "q2", "mass [kg]"]}
     assert prepared(columns, only=["Q*", "* [kg]"], drop=["q2"]).X.columns == ["q1", "mass [kg]"]

@@ -174,6 +174,7 @@ def test_row_names_without_a_heading(tmp_path):
     for header in ["a,b", ",a,b"]:
         table = read_text(tmp_path, header + "\nr1,1,2\nr2,3,4\n")
         assert table.frame.to_dict(as_series=False) == {"column_1": ["r1", "r2"], "a": [1, 3], "b": [2, 4]}
+        assert ("row name" in warnings_of(table)) == (header == "a,b")
 
 
 def test_no_header(tmp_path):

@@ -79,6 +79,8 @@ def prepare(
     kept = matching(keep, table.columns, "--keep")
     if target in kept:
         raise InputError(f"The target {quoted(target)} cannot also be a column to --keep.")
+    for name in filter(None, [group, time, *sorted(kept)]):
+        roles.check_usable(table, name)
     left_out = _left_out(table, only, drop)
     left_out |= {name: role for name, role in [(group, "marks the groups"), (time, "orders the rows")] if name}
     left_out = {name: reason for name, reason in left_out.items() if name not in kept and name != target}

@@ -117,13 +117,19 @@ def _split_irregular(text: str, separator: str, options: ReadOptions) -> Cells:
     start = find_header(rows[:HEAD_ROWS]) or 0
     header, following = rows[start], [row for row in rows[start + 1 : start + HEAD_ROWS] if row]
     one_longer = all(len(row) == len(header) + 1 for row in following) and any(row[-1].strip() for row in following)
+    notices = []
     if options.header and one_longer and len({row[0] for row in following}) == len(following) > 1:
-        header.insert(0, "")  # R leaves its row names without a heading
+        header.insert(0, "")
+        message = (
+            f"Rows have one more cell than the header, so the first ({quoted(following[0][0])}) was read as a row "
+            "name, as R writes them. If it is none, quote the cells that hold the separator, or set --separator."
+        )
+        notices.append(Notice("ragged rows", message, len(rows) - start - 1, warning=True))
     for row in takewhile(lambda row: not filled(row) or is_note(row), reversed(rows[start + 1 :])):
         if len(row) != len(header):
             row[:] = [separator.join(filled(row))]  # a note below the table is one cell, whatever commas it has
     _check_quotes(numbered[start:], separator, len(header))
-    notices = _check_widths(numbered[start:], len(header))
+    notices += _check_widths(numbered[start:], len(header))
     return table_in(grid_of([row[: len(header)] for row in rows[start:]]), rows[:start], options, notices)
 
 

@@ -76,7 +76,7 @@ def starts_with_units(body: pl.DataFrame) -> bool:
     row = [(cell or "").strip() for cell in body.row(0)] if body.height > 3 else []
     if not row or any(map(is_figure, row)):
         return False
-    if (cells := filled(row)) and all(len(cell) > 2 and not cell.strip("-=+:") for cell in cells):
+    if (cells := filled(row)) and all(not cell.strip("-=+:") for cell in cells):
         return True
     words = [(cell, below) for cell, below in zip(row, _first_cells(body.slice(1)), strict=False) if is_word(cell)]
     if any(cell in below for cell, below in words):

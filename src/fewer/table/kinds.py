@@ -13,9 +13,7 @@ from fewer.table.names import matching
 from fewer.table.numbers import parse_clock, parse_numbers
 from fewer.table.options import LONGEST_CELL, ReadOptions
 from fewer.table.plain import already_typed, plain_numbers
-from fewer.table.survey import Survey, convert, is_marker, survey, trimmed
-
-MOSTLY = 0.9
+from fewer.table.survey import MOSTLY, Survey, convert, is_marker, survey, trimmed
 
 _TEXT = trimmed(pl.col("cell"))
 _FOLDED = _TEXT.str.to_lowercase()
@@ -52,31 +50,6 @@ def _declared(names: Mapping[str, None], options: ReadOptions) -> dict[str, Colu
         raise InputError(f"{listed(both)} cannot be both --categorical and --numeric.")
     category, number = Column("category", declared=True), Column("number", declared=True)
     return dict.fromkeys(categorical, category) | dict.fromkeys(numeric, number)
-
-
-def kind_of(seen: Survey) -> Kind:
-    if not seen.filled:
-        return "empty"
-    if seen.booleans == seen.filled:
-        return "boolean"
-    if _is_numeric(seen) or seen.clocks >= MOSTLY * seen.filled:
-        return "number"
-    if seen.dates >= MOSTLY * seen.filled:
-        return "date"
-    if seen.lists >= MOSTLY * seen.filled:
-        return "list"
-    wordy = seen.words >= 4 * seen.filled and seen.distinct > max(seen.filled / 2, 10)
-    return "text" if wordy else "category"
-
-
-def _is_numeric(seen: Survey) -> bool:
-    """Stray text among many different numbers is a gap; among a few, as in 0, 1, 2, "3+", it is one more level."""
-    if seen.units > 1 or (seen.codes and not (seen.with_point or seen.with_comma)):
-        return False
-    strays, distinct_strays = seen.filled - seen.numbers, max(seen.distinct - seen.distinct_numbers, 1)
-    could_be_levels = seen.distinct_numbers <= 10 and strays > 3 * distinct_strays
-    rare = (strays <= 0.02 * seen.filled and not could_be_levels) or (strays == 1 and seen.numbers >= 4)
-    return rare or (seen.numbers >= seen.filled / 2 and seen.distinct_numbers >= 10 * distinct_strays)
 
 
 @dataclass
@@ -117,9 +90,9 @@ class _Typist:
 
     def settle(self, columns: list[pl.Series]) -> None:
         surveys = {cells.name: seen for cells, seen in zip(columns, survey(columns), strict=True)}
-        kinds = {name: self.known[name].kind if name in self.known else kind_of(seen) for name, seen in surveys.items()}
+        kinds = {name: self.known[name].kind if name in self.known else seen.kind() for name, seen in surveys.items()}
         marks = {column.spelling for column in self.columns.values()} - {None}
-        marks |= {_shown_mark(seen) for name, seen in surveys.items() if kinds[name] == "number"} - {None}
+        marks |= {seen.shown_mark() for name, seen in surveys.items() if kinds[name] == "number"} - {None}
         batches: dict[str, list[pl.Series]] = {}
         for cells in columns:
             name, seen = cells.name, surveys[cells.name]
@@ -155,7 +128,7 @@ class _Typist:
     def _decimal_mark(self, name: str, seen: Survey, marks_in_file: set[str | None]) -> str:
         """The column's own cells decide; failing that the user, the earlier file, or the other columns."""
         earlier = self.known[name].spelling if name in self.known else None
-        if mark := _shown_mark(seen) or self.options.decimal or earlier:
+        if mark := seen.shown_mark() or self.options.decimal or earlier:
             return mark
         if not seen.doubtful:
             return "."
@@ -201,7 +174,7 @@ class _Typist:
 
     def _record_numbers(self, text: pl.Series, values: pl.Series, mark: str, seen: Survey) -> None:
         name = text.name
-        spelling = mark if mark != ":" and (seen.doubtful or _shown_mark(seen)) else None
+        spelling = mark if mark != ":" and (seen.doubtful or seen.shown_mark()) else None
         self._record_parsed(text, _whole_if_possible(values), "number", spelling, seen)
         if mark == ":":
             self._note("times", name, f"read {counted(seen.clocks, 'time')} as seconds.", seen.clocks)
@@ -256,10 +229,6 @@ class _Typist:
         )
         self._note("letter case", values.name, message, count)
         return values.replace(variants)
-
-
-def _shown_mark(seen: Survey) -> str | None:
-    return None if not (seen.with_point or seen.with_comma) else "." if seen.with_point >= seen.with_comma else ","
 
 
 def _whole_if_possible(values: pl.Series) -> pl.Series:

@@ -37,7 +37,7 @@ def distinct_names(header: Iterable[str | None], notices: list[Notice]) -> list[
 
 def loosely(name: str) -> str:
     """A name without the differences that people do not see or mean."""
-    return " ".join(unicodedata.normalize("NFKC", name).casefold().replace("_", " ").split())
+    return "".join(unicodedata.normalize("NFKC", name).casefold().replace("_", " ").split())
 
 
 def find(wanted: str, names: Collection[str], option: str) -> str:
@@ -45,7 +45,7 @@ def find(wanted: str, names: Collection[str], option: str) -> str:
     wanted = str(wanted)
     if wanted in names:
         return wanted
-    spellings = (loosely(wanted), f"column {wanted}")
+    spellings = (loosely(wanted), f"column{wanted}")
     alike = [name for name in names if loosely(name) in spellings]
     if len(alike) > 1:
         raise InputError(f"{option} {quoted(wanted)} could be any of {listed(alike)}: give the exact name.")

@@ -6,6 +6,7 @@ import os
 import re
 import sys
 import zlib
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -85,7 +86,9 @@ def _load_file(name: str, options: ReadOptions) -> Cells:
 def _decode(data: bytes, stated: str | None, shown: str) -> tuple[str, list[Notice]]:
     import chardet
 
-    encoding = stated or chardet.detect(data, max_bytes=len(data) + 1, include_encodings=_USUAL_ENCODINGS)["encoding"]
+    # All of the bytes, since the first accent may be in the last row.
+    detect = partial(chardet.detect, max_bytes=len(data) + 1, include_encodings=_USUAL_ENCODINGS, prefer_superset=False)
+    encoding = stated or detect(data)["encoding"]
     if encoding is None:
         raise InputError(f"Cannot read {shown}: it is binary, not delimited text, JSON, Parquet or a workbook.")
     try:

@@ -69,6 +69,11 @@ def checked_target(table: Table, y: pl.Series, task: str) -> tuple[pl.Series, Ta
     return (y if y.dtype.is_integer() or column.kind == "boolean" else y.cast(pl.String)), decided
 
 
+def check_usable(table: Table, name: str) -> None:
+    if table.frame.get_column(name).dtype == pl.Binary or table.columns[name].kind == "list":
+        raise InputError(f"{quoted(name)} holds lists or bytes, so it cannot serve as --keep, --group or --time.")
+
+
 def group_numbers(cells: pl.Series) -> np.ndarray:
     """Rows with no group share one, which cannot leak."""
     if cells.n_unique() < 2:

@@ -12,9 +12,11 @@ import polars as pl
 
 from fewer.table.dates import DATE_LIKE
 from fewer.table.labels import FALSE, TRUE
+from fewer.table.model import Kind
 from fewer.table.numbers import CLOCK, CODE, CURRENCY, EITHER_MARK, MISSING_MARKERS, UNIT, bare, fits
 
 BATCH_CELLS = 1_000_000
+MOSTLY = 0.9
 
 
 class Survey(NamedTuple):
@@ -45,6 +47,33 @@ class Survey(NamedTuple):
     case_variants: bool
     stray: str | None
     """A cell that is no number."""
+
+    def kind(self) -> Kind:
+        if not self.filled:
+            return "empty"
+        if self.booleans == self.filled:
+            return "boolean"
+        if self._is_numeric() or self.clocks >= MOSTLY * self.filled:
+            return "number"
+        if self.dates >= MOSTLY * self.filled:
+            return "date"
+        if self.lists >= MOSTLY * self.filled:
+            return "list"
+        wordy = self.words >= 4 * self.filled and self.distinct > max(self.filled / 2, 10)
+        return "text" if wordy else "category"
+
+    def _is_numeric(self) -> bool:
+        """Stray text among many different numbers is a gap; among a few, as in 0, 1, "2+", it is a level."""
+        if self.units > 1 or (self.codes and not (self.with_point or self.with_comma)):
+            return False
+        strays, distinct_strays = self.filled - self.numbers, max(self.distinct - self.distinct_numbers, 1)
+        could_be_levels = self.distinct_numbers <= 10 and strays > 3 * distinct_strays
+        rare = (strays <= 0.02 * self.filled and not could_be_levels) or (strays == 1 and self.numbers >= 4)
+        return rare or (self.numbers >= self.filled / 2 and self.distinct_numbers >= 10 * distinct_strays)
+
+    def shown_mark(self) -> str | None:
+        """The decimal mark, if some cell allows only one."""
+        return None if not (self.with_point or self.with_comma) else "." if self.with_point >= self.with_comma else ","
 
 
 def trimmed(text: pl.Expr) -> pl.Expr:
