@@ -6,7 +6,7 @@ from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
-from os import PathLike
+from os import PathLike, fspath
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -46,7 +46,10 @@ def carry_out(
         table = read(data, request.read_options)
         dataset = request.prepare(table, target)
         source, seed = source_of(data), seed_from(options["random_state"])
-        provenance = Provenance(source, data_hash(source, table.frame), seed, recorded, versions(), 0.0, command)
+        digest = data_hash(source, table.frame)
+        provenance = Provenance(
+            source, digest, seed, recorded, versions(), 0.0, command, None if out is None else fspath(out)
+        )
         is_repeat = folder is not None and _claim(folder, dataset.y.name, provenance, options["random_state"] is None)
         path = options["checkpoint"] or (folder and folder / CHECKPOINT)
         checkpoint = stack.enter_context(open_checkpoint(path))

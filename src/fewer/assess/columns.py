@@ -74,6 +74,6 @@ def _reason(kept: bool, substitutes: list[Substitute]) -> str:
     if kept:
         return "selected"
     if not substitutes:
-        return "not selected: the others do without it"
+        return "adds little to the selected columns"
     closest = substitutes[0]
-    return f"not selected: {'nearly a copy of' if closest.association >= NEAR_COPY else 'overlaps with'} {closest.name}"
+    return f"{'nearly a copy of' if closest.association >= NEAR_COPY else 'overlaps with'} {closest.name}"

@@ -172,6 +172,8 @@ class Provenance:
     versions: dict[str, str]
     seconds: float
     command: str | None = None
+    folder: str | None = None
+    """`out`, as it was named."""
 
 
 @dataclass(frozen=True, kw_only=True)

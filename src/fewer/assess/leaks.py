@@ -8,6 +8,7 @@ import numpy as np
 from scipy.stats import rankdata
 
 from fewer.assess.sample import Sample
+from fewer.table.model import quoted
 
 GIVES_AWAY = 0.8
 """The share of the target's variation that one column must explain."""
@@ -25,13 +26,17 @@ class Leak:
 
     @property
     def warning(self) -> str:
-        *others, last = map(repr, self.columns)
-        subject = f"{', '.join(others)} and {last}" if others else last
+        subject, several = and_listed(self.columns), len(self.columns) > 1
         options = " ".join(f"--drop {shlex.quote(name)}" for name in self.columns)
         return (
-            f"Possible leak: {subject} {self.claim}. If {'they are' if others else 'it is'} not known at prediction "
+            f"Possible leak: {subject} {self.claim}. If {'they are' if several else 'it is'} not known at prediction "
             f"time, the scores mean nothing: rerun with {options}."
         )
+
+
+def and_listed(names: list[str]) -> str:
+    *others, last = map(quoted, names)
+    return f"{', '.join(others)} and {last}" if others else last
 
 
 def find_leaks(
@@ -49,7 +54,7 @@ def find_leaks(
     rows, width = sample.values.shape
     by_chance = min(0.99, np.sqrt(2 * np.log(20 * width) / rows))
     for unit in np.argsort(-explained, kind="stable")[:MOST_LEAKS]:
-        if explained[unit] > max(GIVES_AWAY, by_chance):
+        if explained[unit] > max(GIVES_AWAY + 0.5 / np.sqrt(rows), by_chance):
             leaks.append(Leak([names[unit]], f"alone explains {explained[unit]:.0%} of the target's variation"))
     return leaks
 

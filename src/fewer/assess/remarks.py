@@ -9,11 +9,11 @@ from sklearn import config_context
 from sklearn.pipeline import Pipeline
 
 from fewer.assess.findings import Scores, Split
-from fewer.assess.leaks import Leak, find_leaks
+from fewer.assess.leaks import Leak, and_listed, find_leaks
 from fewer.assess.outer import Outer
-from fewer.assess.scale import figure
 from fewer.assess.study import Study
-from fewer.table.model import counted, listed
+from fewer.display import wording
+from fewer.table.model import counted
 
 UNSTABLE = 0.4
 FEW_OF_A_CLASS = 20
@@ -33,9 +33,8 @@ def summary(outer: Outer, n_chosen: int) -> str:
     scale, verdict = study.scale, outer.verdict
     if gain is None:
         return no_scores(study, outer.finished)
-    baseline, everything, selected = (
-        scale.spelt(outer.scores(which).mean()) for which in ("baseline", "all", "selected")
-    )
+    means = [float(outer.scores(which).mean()) for which in ("baseline", "all", "selected")]
+    baseline, everything, selected = (scale.spelt(mean, like=means[1]) for mean in means)
     if verdict == "no signal":
         return (
             f"No signal: the model does not clearly beat using no columns (held-out {scale.label} {selected} selected "
@@ -45,7 +44,7 @@ def summary(outer: Outer, n_chosen: int) -> str:
     opening = f"Keeping {n_chosen:,} of {counted(len(study.names), 'column')} gives"
     if n_chosen == len(study.names):
         opening = f"Every column was kept ({n_chosen:,}); selecting gives"
-    low, high = (figure(end, 2, "+") for end in (gain.low, gain.high))
+    low, high = (wording.score(end, means[1], "+") for end in (gain.low, gain.high))
     return (
         f"{opening} a held-out {scale.label} of {selected}, {relation} {everything} with all "
         f"(95% interval of the gain: {low} to {high}); with no columns it is {baseline}."
@@ -116,11 +115,10 @@ def notices(study: Study) -> list[str]:
 
 
 def timeliness_question(strongest: list[str]) -> str:
+    """No statistic can tell that a column is filled in after the event."""
     names = strongest[:STRONGEST_ASKED]
-    return (
-        f"{'Are' if names[1:] else 'Is'} {listed(names)} known when the prediction has to be made? No statistic can "
-        "tell that a column is filled in afterwards; leave such a column out with --drop."
-    )
+    verb, pronoun = ("Are", "them") if names[1:] else ("Is", "it")
+    return f"{verb} {and_listed(names)} known when the prediction is made? If not, leave {pronoun} out with --drop."
 
 
 def split_of(study: Study) -> Split:

@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 
 from fewer.assess.findings import Interval
+from fewer.display import wording
 from fewer.scoring.metric import SHORT_NAMES, Metric
 
 
@@ -36,14 +37,10 @@ class Scale:
             return scores
         return Interval(-scores.mean, -scores.high, -scores.low)
 
-    def spelt(self, score: float) -> str:
-        return figure(score if self.higher_is_better else -score)
+    def spelt(self, score: float, like: float | None = None) -> str:
+        """As text, to the precision that suits a score of the size of `like`."""
+        return wording.score(self.shown(score), like)
 
     @property
     def label(self) -> str:
-        acronyms = {"roc_auc": "ROC AUC", "rmse": "RMSE", "mse": "MSE", "mae": "MAE", "r2": "R²", "f1": "F1"}
-        return acronyms.get(self.name, self.name.replace("_", " "))
-
-
-def figure(value: float, digits: int = 3, sign: str = "") -> str:
-    return f"{value:{sign},.0f}" if 10 ** (digits - 1) <= abs(value) < 1e12 else f"{value:{sign}z#.{digits}g}"
+        return wording.metric_label(self.name)

@@ -47,7 +47,9 @@ def choose_split(
     suspects = [*time_suspects(source, y, classify), *group_suspects(source, set(dataset.X.columns), y, classify)]
     trials = (large_gap(suspect, dataset.X, y, dataset.task, scoring, seed, threads) for suspect in suspects)
     gaps = [gap for gap in trials if gap and np.isfinite(gap.strict)]
-    widest = max((gap for gap in gaps if gap.suspect.decisive), key=lambda gap: gap.ratio, default=None)
+    # Of each kind the first suspect is the likeliest: subjects, rather than the ages that they share.
+    likeliest = {gap.suspect.kind: gap for gap in reversed(gaps) if gap.suspect.decisive}
+    widest = max(likeliest.values(), key=lambda gap: gap.ratio, default=None)
     if widest is None or not may_switch:
         shuffled = _as_asked(dataset, layout)
         warnings = (
@@ -65,8 +67,10 @@ def choose_split(
     layout = replace(layout, groups=codes) if kind == "group" else replace(layout, times=codes)
     how = f"by {column!r}, keeping each of its groups whole" if kind == "group" else f"in time, by {column!r}"
     why = f"Rows were split {how}, because shuffled folds flatter: {_figures(widest)}. --split shuffled overrides this."
-    other_kind = [_question(gap) for gap in gaps if gap.suspect.decisive and gap.suspect.kind != kind]
-    return Splitting(dataset, layout, Split(kind, column, 0, why, True, trials=_trials(gaps)), [why], other_kind)
+    other_kind = [_question(gap) for gap in likeliest.values() if gap is not widest]
+    return Splitting(
+        dataset, layout, Split(kind, column, 0, why, True, trials=_trials([*likeliest.values()])), [why], other_kind
+    )
 
 
 def _as_asked(dataset: Dataset, layout: Layout) -> Splitting:

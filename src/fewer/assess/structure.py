@@ -1,5 +1,6 @@
 """Cheap signs that rows are not independent. Each sign is only a suspicion, until scoring both splits confirms it."""
 
+import re
 from dataclasses import dataclass
 
 import numpy as np
@@ -19,6 +20,11 @@ ALIKE = 0.1
 DRIFT = 0.2
 """The correlation between consecutive targets at which row order is tried."""
 
+# A name only tells a number that labels rows from one that measures them. The data has the last word.
+_WORD = r"(?<![a-z])({})s?(?![a-z])"
+_ENTITY = re.compile(_WORD.format("id|key|group|(subject|patient|person|user|customer)(id)?"))
+_PLACE = re.compile(_WORD.format("state|country|region|city|shop|store|branch|site|hospital|clinic|school|plant"))
+
 
 @dataclass(frozen=True)
 class Suspect:
@@ -29,6 +35,8 @@ class Suspect:
     """Each row's group, or its place in time."""
     decisive: bool
     """Whether a large gap is reason to switch, or only to ask."""
+    is_label: bool = False
+    """Whether the column's values mean nothing for a new group, so that the strict split is scored without it."""
 
 
 def time_suspects(source: pl.DataFrame, y: np.ndarray, classify: bool) -> list[Suspect]:
@@ -50,37 +58,48 @@ def group_suspects(source: pl.DataFrame, candidates: set[str], y: np.ndarray, cl
     columns, ranked = Columns(source), []
     target = np.unique(y, return_inverse=True)[1] if classify else rankdata(y) / len(y)
     for column in _label_columns(source):
-        name, codes = columns.name(column), as_codes(columns, column)
-        gaps = source.to_series(column).is_null().to_numpy()
+        name, gaps = columns.name(column), source.to_series(column).is_null().to_numpy()
+        codes = as_codes(columns, column)
         codes = np.where(gaps, codes.max() + np.cumsum(gaps), codes)  # an unknown group is nobody else's
+        codes = np.unique(codes, return_inverse=True)[1]
         sizes = np.bincount(codes)
-        if not 3 <= np.count_nonzero(sizes) <= 0.9 * len(y) or gaps.mean() > 0.5:
+        if not 3 <= len(sizes) <= 0.9 * len(y) or gaps.mean() > 0.5:
             continue
-        is_measure = columns.holds[column] == Holds.NUMBERS and name in candidates
-        likeness = _likeness(codes, target, classify, is_measure)
+        is_place, is_label = bool(_PLACE.search(_words(name))), _is_label(source.to_series(column))
+        in_blocks = np.count_nonzero(np.diff(codes)) < 1.1 * len(sizes)
+        likeness = _likeness(codes, target, classify, not (is_label or in_blocks) and name in candidates)
         if likeness < ALIKE:
             continue
-        many = np.count_nonzero(sizes) >= 20 and sizes.max() <= 0.1 * len(y)
-        small = np.count_nonzero(sizes) >= 100 or np.median(sizes[sizes > 0]) <= 25
-        decisive = bool(many and (small or _has_attributes(columns, column, codes)))
-        # A number with few values, such as an hour or a grade, is a measurement and not a label.
-        if decisive or not is_measure:
-            ranked.append((not decisive, -likeness, column, Suspect("group", name, codes, decisive)))
+        many = len(sizes) >= 20 and sizes.max() <= 0.15 * len(y)
+        small = len(sizes) >= 100 or np.median(sizes) <= 25
+        decisive = bool(many and (small or (not is_place and _has_attributes(columns, column, codes))))
+        # Any strong category is hard to predict for a new level, so only a likely grouping is worth a question.
+        if decisive or is_place or (is_label and (in_blocks or len(sizes) >= 8)):
+            ranked.append((not decisive, -likeness, column, Suspect("group", name, codes, decisive, is_label)))
     return [suspect for *_, suspect in sorted(ranked, key=lambda entry: entry[:3])[:MOST_SUSPECTS]]
 
 
 def _label_columns(source: pl.DataFrame) -> list[int]:
-    """Text and whole numbers could name groups. On a wide table, those with the most distinct values are screened."""
+    """Text and whole numbers could name groups. On a wide table, likely labels and many values go first."""
     head = source.head(SCREENED_ROWS)
     labels = [
-        (-count, position)
+        (not _is_label(values), -count, position)
         for position, values in enumerate(head)
-        if _could_be_label(values) and (count := values.n_unique()) >= 3
+        if _is_discrete(values) and (count := values.n_unique()) >= 3
     ]
-    return [position for _, position in sorted(labels)[: min(MOST_SCREENED, 10 + SCREENED_CELLS // len(source))]]
+    return [position for *_, position in sorted(labels)[: min(MOST_SCREENED, 10 + SCREENED_CELLS // len(source))]]
 
 
-def _could_be_label(values: pl.Series) -> bool:
+def _words(name: str) -> str:
+    return re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower()
+
+
+def _is_label(values: pl.Series) -> bool:
+    words = _words(values.name)
+    return not values.dtype.is_numeric() or bool(_ENTITY.search(words) or _PLACE.search(words))
+
+
+def _is_discrete(values: pl.Series) -> bool:
     if values.dtype.is_float():
         first = values[0]
         return (first is None or first % 1 == 0) and bool((values % 1 == 0).all())
@@ -92,7 +111,6 @@ def _likeness(codes: np.ndarray, target: np.ndarray, classify: bool, is_measure:
 
     For a number that the model may use, the different groups are the neighbouring values: a smooth effect is no group.
     """
-    codes = np.unique(codes, return_inverse=True)[1]
     sizes, total, within, neighbours = np.bincount(codes), 0.0, 0.0, 0.0
     commonest = np.argsort(-np.bincount(target))[:10] if classify else ()
     for values in [(target == label).astype(float) for label in commonest] or [target]:
@@ -102,7 +120,8 @@ def _likeness(codes: np.ndarray, target: np.ndarray, classify: bool, is_measure:
         within += spreads @ sizes / (len(codes) - len(sizes))
         steps = (np.diff(means) ** 2 + spreads[1:] + spreads[:-1]) / 2
         neighbours += np.average(steps, weights=np.minimum(sizes[1:], sizes[:-1]))
-    return float(((neighbours if is_measure else total) - within) / total)
+    by_chance, has_company = 2 / np.sqrt(len(codes) - len(sizes)), (sizes[codes] > 1).mean()
+    return float((((neighbours if is_measure else total) - within) / total - by_chance) * has_company)
 
 
 def _has_attributes(columns: Columns, column: int, codes: np.ndarray) -> bool:

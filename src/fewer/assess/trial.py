@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 from sklearn.dummy import DummyClassifier, DummyRegressor
+from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 
 from fewer.assess.layout import Layout
 from fewer.assess.sample import sample_rows
@@ -16,13 +17,13 @@ from fewer.scoring.engines import choose_fitter
 from fewer.scoring.fitter import Fitter
 from fewer.scoring.metric import Metric
 from fewer.scoring.problem import Fold, Problem
-from fewer.selectors.defaults import default_forest
 from fewer.selectors.posing import pose
 
 TREES = 25
+FEWEST_TRIED = 6
 ROWS = 3_000
 GROUPS = 600
-LARGE_RATIO = 1.25
+LARGE_RATIO = 1.2
 """Of the strict split's error to that of shuffled folds."""
 LARGE_SHARE = 0.05
 """The gap as a share of the error with no columns: near a perfect score a ratio alone means little."""
@@ -53,7 +54,9 @@ def large_gap(
     rows = _rows(suspect, y, classify, seed)
     X, y = X[rows], y[rows]
     strict = Layout(groups=suspect.codes) if suspect.kind == "group" else Layout(times=suspect.codes)
-    forest = default_forest(task).set_params(n_estimators=TREES)
+    # Free to memorise, as the model on a few chosen columns will be.
+    share = min(1.0, max(FEWEST_TRIED, X.width**0.5) / X.width)
+    forest = (RandomForestClassifier if classify else RandomForestRegressor)(TREES, max_features=share)
     try:
         folds = strict.take(rows).folds(y, classify, seed)
         # The same folds on shuffled rows, so that both sides train on as many.
@@ -63,8 +66,9 @@ def large_gap(
         )
     except InputError:  # too few rows of a class for such a split
         return None
+    unusable = [name for name in X.columns if suspect.is_label and name == suspect.column]
     perfect = 1.0 if problem.metric.name == "roc_auc" else 0.0
-    scores = _both(problem, threads)
+    scores = _both(problem, unusable, threads)
     errors = perfect - scores
     if errors.shape[1] < 2:
         return None
@@ -76,17 +80,17 @@ def large_gap(
         return None
     if scoring is not None:
         problem = replace(problem, metric=Metric.of(scoring, forest, y))
-        scores = _both(problem, threads)
+        scores = _both(problem, unusable, threads)
     strict_score, shuffled_score = scores.mean(axis=1) if scores.size else (np.nan, np.nan)
     return Gap(suspect, float(ratio), Scale.of(problem.metric), float(shuffled_score), float(strict_score))
 
 
-def _both(problem: Problem, threads: int) -> np.ndarray:
+def _both(problem: Problem, unusable: list[str], threads: int) -> np.ndarray:
     """[strict or shuffled, fold], for the folds that have both scores."""
-    everything = frozenset(range(len(problem.units)))
-    scores = (
-        choose_fitter(problem, "auto", threads).score([everything], range(len(problem.folds))).values.reshape(2, -1)
-    )
+    fitter, everything = choose_fitter(problem, "auto", threads), frozenset(range(len(problem.units)))
+    strict, shuffled = np.split(np.arange(len(problem.folds)), 2)
+    sides = [(everything - problem.units.subset(unusable) or everything, strict), (everything, shuffled)]
+    scores = np.vstack([fitter.score([subset], folds.tolist()).values for subset, folds in sides])
     return scores[:, np.isfinite(scores).all(axis=0)]
 
 

@@ -1,0 +1,107 @@
+import numpy as np
+import polars as pl
+import pytest
+from scipy import stats
+
+from fewer.assess import inference
+from fewer.assess.association import association
+from fewer.assess.leaks import find_leaks
+from fewer.assess.sample import Sample, sample_rows
+from fewer.scoring.units import Units
+from fewer.table.columns import Columns
+from tests.assess.tables import planted, visits
+
+
+def sample_of(X, y, classify=False):
+    columns = Columns(X)
+    return Sample.of(columns, Units(columns), y, classify, 0)
+
+
+def leaks_of(frame, groups=None):
+    X, y, classify = frame.drop("y"), frame["y"].to_numpy(), not frame["y"].dtype.is_float()
+    return [leak.columns for leak in find_leaks(sample_of(X, y, classify), y, classify, groups, X.columns)]
+
+
+@pytest.mark.parametrize(
+    ("y", "leaks"),
+    [
+        (pl.col("y"), []),
+        (pl.col("b").exp(), [["b"]]),
+        (pl.col("b") ** 2, [["b"]]),
+        (pl.col("b") > 1, [["b"]]),
+        (pl.col("a") - 3 * pl.col("noise1") + 7, [["a", "noise1"]]),
+    ],
+)
+def test_leaks(y, leaks):
+    assert leaks_of(planted().with_columns(y=y)) == leaks
+
+
+def test_a_product_is_a_leak():
+    frame = planted().select(pl.all().exp()).with_columns(y=pl.col("a") * pl.col("b"))
+    assert leaks_of(frame) == [["a", "b"]]
+
+
+def test_gaps_and_levels_can_leak():
+    frame, churned = planted(classes=True), pl.col("y") == "yes"
+    assert leaks_of(frame.with_columns(left_on=pl.when(churned).then("noise0"))) == [["left_on"]]
+    assert leaks_of(frame.with_columns(reason=pl.when(churned).then(pl.lit("price")))) == [["reason"]]
+
+
+def test_a_sorted_or_wide_table_does_not_leak_by_chance():
+    assert leaks_of(planted(classes=True).with_columns(flag=pl.col("noise0") > 2).sort("y")) == []
+    rng = np.random.default_rng(0)
+    assert leaks_of(pl.DataFrame(rng.normal(size=(30, 3000))).with_columns(y=rng.normal(size=30))) == []
+
+
+def test_a_groups_own_attribute_is_no_leak():
+    frame = visits("subject", 30, 20).with_columns(
+        y=pl.col("y").mean().over("subject"), height=pl.col("x").mean().over("subject")
+    )
+    assert leaks_of(frame.drop("subject"), frame["subject"].to_numpy()) == []
+
+
+def test_association_is_spearman_the_correlation_ratio_and_cramers_v():
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=3000)
+    z, p, q = (x + rng.normal(size=3000) for _ in range(3))
+    p, q = np.digitize(p, [-1, 0, 1]), np.digitize(q, [-0.5, 0.5])
+    X = pl.DataFrame(
+        {"x": x, "z": z, "p": p.astype(str), "q": q.astype(str), "noise": rng.integers(0, 30, 3000).astype(str)}
+    )
+    found = association(sample_of(X, x), np.arange(5))
+    ranks = stats.rankdata(x)
+    ratio = np.sqrt((np.bincount(p, ranks) / np.bincount(p))[p].var() / ranks.var())
+    cramer = stats.contingency.association(stats.contingency.crosstab(p, q).count)
+    assert [found[0, 1], found[0, 2], found[2, 3]] == pytest.approx(
+        [stats.spearmanr(x, z)[0], ratio, cramer], abs=0.005
+    )
+    assert found == pytest.approx(found.T)
+    assert found[4, :4].max() < 0.08
+
+
+def test_a_sample_keeps_a_rare_class():
+    y = np.arange(100_000) % 5_000 == 0
+    assert y[sample_rows(y, True, 1_000, 0, per_class=100)].sum() == 20
+
+
+def test_the_interval_is_wider_than_that_of_independent_folds():
+    values = np.array([0.1, 0.3, 0.2, 0.25, 0.15])
+    naive = stats.ttest_1samp(values, 0).confidence_interval()
+    assert inference.interval(values, 0).low == pytest.approx(naive.low)
+    assert inference.interval(values, 0.25).high - 0.2 == pytest.approx(1.5 * (naive.high - 0.2))
+
+
+@pytest.mark.parametrize(
+    ("everything", "selected", "verdict"),
+    [(0.8, 0.9, "better"), (0.8, 0.7, "worse"), (0.8, 0.8, "same"), (0.5, 0.5, "no signal"), (0.4, 0.5, "no signal")],
+)
+def test_verdicts(everything, selected, verdict):
+    jitter = np.array([-0.01, 0.01, 0, 0.02, -0.02])
+    assert inference.verdict(np.full(5, 0.5), everything + jitter, selected - jitter, 0.25) == verdict
+
+
+def test_stability_is_one_for_agreement_and_zero_for_chance():
+    rng = np.random.default_rng(0)
+    assert inference.stability([frozenset({1, 2})] * 3, 2) == 1
+    drawn = [frozenset(rng.permutation(50)[:10].tolist()) for _ in range(200)]
+    assert inference.stability(drawn, 50) == pytest.approx(0, abs=0.01)

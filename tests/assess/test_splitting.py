@@ -1,0 +1,108 @@
+from functools import partial
+
+import numpy as np
+import polars as pl
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from fewer.assess.copies import copy_groups
+from fewer.assess.layout import Layout
+from fewer.assess.splitting import choose_split
+from fewer.errors import InputError
+from fewer.table import ReadOptions, prepare, read
+from tests.assess.tables import planted, series, visits
+
+
+def split_of(frame, may_switch=True, **options):
+    prepared = partial(prepare, read(frame, ReadOptions()), "y", **options)
+    return choose_split(prepared(), prepared, Layout(), may_switch=may_switch, scoring=None, seed=0, threads=1)
+
+
+@pytest.mark.parametrize(
+    ("name", "groups", "size", "attributes"),
+    [("subject", 30, 30, True), ("编号", 30, 30, True), ("patient_id", 60, 12, False)],
+)
+def test_many_small_groups_switch_the_split(name, groups, size, attributes):
+    found = split_of(visits(name, groups, size, attributes=attributes))
+    assert (found.split.kind, found.split.column, found.split.detected) == ("group", name, True)
+    assert name not in found.dataset.X.columns
+    assert found.split.trials[0].strict > found.split.trials[0].shuffled
+    assert "--split shuffled" in found.warnings[0]
+
+
+def test_a_dropped_column_still_marks_the_groups():
+    assert split_of(visits("subject", 40, 10), drop=["subject"]).split.column == "subject"
+
+
+def test_numbers_that_follow_the_class_do_not_hide_the_groups():
+    frame = visits("subject", 60, 8).with_columns(y=pl.col("subject") >= 30)
+    assert split_of(frame).split.column == "subject"
+
+
+def test_a_few_large_groups_get_a_question():
+    found = split_of(visits("shop", 6, 100))
+    assert found.split.kind == "shuffled"
+    assert "--group shop" in found.questions[0]
+
+
+def test_an_overridden_switch_still_warns():
+    found = split_of(visits("subject", 40, 10), may_switch=False)
+    assert found.split.kind == "shuffled"
+    assert found.layout.groups is None
+    assert "flatter" in found.warnings[0]
+
+
+@pytest.mark.parametrize("order", [lambda frame: frame, pl.DataFrame.reverse, lambda frame: frame.sort("x")])
+def test_dates_switch_the_split(order):
+    found = split_of(order(series()))
+    assert (found.split.kind, found.split.column) == ("time", "day")
+
+
+def test_dates_that_change_nothing_do_not_switch():
+    found = split_of(series(trend=0))
+    assert (found.split.kind, found.questions) == ("shuffled", [])
+
+
+def test_drift_without_dates_gets_a_question():
+    found = split_of(series().drop("day"))
+    assert found.split.kind == "shuffled"
+    assert "--time" in found.questions[0]
+
+
+@pytest.mark.parametrize("classes", [False, True])
+def test_a_table_sorted_by_its_target_is_shuffled(classes):
+    found = split_of(planted(classes=classes).sort("y"))
+    assert (found.split.kind, found.questions) == ("shuffled", [])
+
+
+def test_a_strong_whole_number_is_no_group():
+    age = np.random.default_rng(0).integers(18, 90, 600)
+    found = split_of(planted(600).with_columns(age=age, y=np.sin(age / 8)))
+    assert (found.split.kind, found.questions) == ("shuffled", [])
+
+
+def test_copies_share_a_fold():
+    frame = planted(200)
+    found = split_of(pl.concat([frame, frame[:50]]))
+    assert found.split.copies == 50
+    for train, test in found.layout.folds(found.dataset.y.to_numpy(), False, 0):
+        assert set(train % 200).isdisjoint(test % 200)
+
+
+def test_few_distinct_rows_are_not_copies():
+    assert copy_groups(pl.DataFrame(np.random.default_rng(0).integers(0, 3, (2000, 5)))) is None
+
+
+@settings(derandomize=True, deadline=None, max_examples=60)
+@given(st.lists(st.tuples(st.integers(0, 20), st.integers(0, 30)), min_size=10, max_size=80), st.booleans())
+def test_forward_folds_never_train_on_the_present_or_on_a_tested_group(rows, grouped):
+    times, groups = np.array(rows).T
+    try:
+        folds = Layout(groups if grouped else None, times).folds(np.arange(len(rows)), False, 0)
+    except InputError:
+        assert grouped or np.median(times) <= times.min() or times.min() == times.max()
+        return
+    for train, test in folds:
+        assert times[train].max() < times[test].min()
+        assert not grouped or set(groups[train]).isdisjoint(groups[test])
