@@ -62,7 +62,7 @@ class Truth(Fitter):
 def load(data: Path, name: str, rows: int | None = None, width: int | None = None) -> tuple[pl.DataFrame, pl.Series]:
     table = pl.read_parquet(data / f"{name}.parquet")
     table = table.sample(min(rows or len(table), len(table)), seed=0)
-    return table.drop("target")[:, :width], table["target"]
+    return table.drop("target", "group", strict=False)[:, :width], table["target"]
 
 
 def native(X: pl.DataFrame, y: pl.Series, folds: int, scoring: str, seed: int = 0) -> Fitter:

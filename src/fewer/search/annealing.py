@@ -11,8 +11,8 @@ from fewer.search.parameters import is_number, is_share, require, require_start,
 from fewer.search.space import Space, Start
 
 CALIBRATION_SHARE = 0.1
-FIRST_HEAT = 0.35
-"""The calibrated temperature, as a share of the median loss from a step away from a good subset."""
+FIRST_HEAT = 0.65
+"""The calibrated temperature, as a share of a small loss (the lower quartile) from a step away from a good subset."""
 TOTAL_COOLING = 0.25
 
 
@@ -92,4 +92,4 @@ def _calibrate(
             current, score = neighbour, found
         elif found > -math.inf:
             losses.append(score - found)
-    return current, score, FIRST_HEAT * float(np.median(losses[len(losses) // 2 :] or [0]))
+    return current, score, FIRST_HEAT * float(np.quantile(losses[len(losses) // 2 :] or [0], 0.25))

@@ -24,8 +24,8 @@ class Genetic(Search):
     mutation : The chance of each of a child's columns to flip: a number, "1/p", or a pair such as (0.05, 0.001) that
         decays. By default one column is added, dropped or swapped.
     elites : How many of the best live on unchanged. By default a fifth of the population.
-    start : A share of the columns for every founder, or a list of them for one. By default founders are small, and
-        one is the previous stage's best.
+    start : A share of the columns for every founder, or a list of them for one. By default founders are of various
+        small sizes, and one is the previous stage's best.
     """
 
     def __init__(
@@ -33,7 +33,7 @@ class Genetic(Search):
         population: int = 50,
         generations: int = 100,
         *,
-        tournament: int = 3,
+        tournament: int = 5,
         crossover: float = 0.9,
         mutation: Mutation = None,
         elites: int | None = None,
@@ -60,8 +60,7 @@ class Genetic(Search):
     def run(self, evaluator: Evaluator, given: Handoff, rng: np.random.Generator) -> None:
         space = Space(evaluator, given, rng)
         elites = max(1, self.population // 5) if self.elites is None else self.elites
-        founders = [space.first(self.start)]
-        founders += [space.fresh(partial(space.random, self.start)) for _ in range(self.population - 1)]
+        founders = space.founders(self.start, self.population)
         alive, scores = _best_first(founders, evaluator.score(founders))
 
         def child(parents: list[Subset], progress: float) -> Subset:

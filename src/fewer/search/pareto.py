@@ -12,8 +12,11 @@ from fewer.search.base import Handoff, Search
 from fewer.search.parameters import require_start, require_whole
 from fewer.search.space import Space, Start
 
-BROOD = 8
+FOUNDERS, BROOD = 24, 8
 CROSSOVER = 0.25
+TOURNAMENT = 2
+EXTENSION = 0.25
+"""The share of broods that come from the top scorer, which extends the front."""
 
 
 class Point(NamedTuple):
@@ -49,9 +52,8 @@ class Pareto(Search):
         def child(parent: Subset, mate: Subset) -> Subset:
             return space.crossed(parent, mate) if rng.random() < CROSSOVER else space.stepped(parent)
 
-        parent = space.first(self.start)
-        brood = [parent, *(space.fresh(partial(space.of_size, size)) for size in (1, 2, 4, 8))]
-        alive, tried = [], 0
+        brood = space.founders(self.start, FOUNDERS)
+        parent, alive, tried = brood[0], [], 0
         while brood := brood[: self.iterations - tried]:
             # A race is against the best of the same size or smaller, which says nothing about prices.
             bar = max(point.score for point in alive) if alive and evaluator.costs is None else None
@@ -64,7 +66,10 @@ class Pareto(Search):
             if space.is_exhausted:
                 return
             parents = [point.subset for point in alive] or brood
-            parent, mate = (parents[place] for place in rng.integers(len(parents), size=2))
+            # Better fronts come first, so the least of a few draws is a tournament.
+            parent, mate = (parents[place] for place in rng.integers(len(parents), size=(2, TOURNAMENT)).min(axis=1))
+            if alive and rng.random() < EXTENSION:
+                parent = max(alive, key=lambda point: point.score).subset
             brood = [space.fresh(partial(child, parent, mate)) for _ in range(BROOD)]
 
 

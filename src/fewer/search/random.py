@@ -35,9 +35,7 @@ class Random(Search):
         space = Space(evaluator, given, rng)
 
         def draw() -> Subset:
-            if self.share is not None:
-                return space.random(self.share)
-            return space.of_size(int(math.exp(rng.uniform(math.log(space.smallest), math.log(space.largest + 1)))))
+            return space.of_any_size(space.largest) if self.share is None else space.random(self.share)
 
         for done in range(0, self.iterations, BATCH):
             evaluator.advance(done / self.iterations)

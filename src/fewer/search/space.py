@@ -3,6 +3,7 @@
 import math
 from bisect import bisect
 from collections.abc import Callable, Collection
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ Start = float | Collection[Any] | None
 """A share of the pool, or columns by name or position. None is the previous stage's best, or else a few units."""
 
 LARGEST_SMALL_START = 10
+LARGEST_FOUNDER = 40
 TRIES = 24
 FAVOURITES = 5
 """A prior gives a unit odds of 1 / (FAVOURITES + its rank): the best few are tried most, and none is ruled out."""
@@ -57,6 +59,18 @@ class Space:
         is_share = not (start is None or isinstance(start, Collection))
         count = self._rng.binomial(len(self.free), start) if is_share else self._small_size
         return self.of_size(len(self.required) + count)
+
+    def of_any_size(self, most: int) -> Subset:
+        """The size is even on a log scale, from the smallest allowed up to `most`."""
+        ends = np.log([self.smallest, max(self.smallest, min(most, self.largest)) + 1])
+        return self.of_size(int(math.exp(self._rng.uniform(*ends))))
+
+    def founders(self, start: Start, count: int) -> list[Subset]:
+        """A first population. Without a share to start from, its sizes vary so that selection can find the scale."""
+        is_share = not (start is None or isinstance(start, Collection))
+        most = self.smallest + LARGEST_FOUNDER
+        draw = partial(self.random, start) if is_share else partial(self.of_any_size, most)
+        return [self.first(start), *(self.fresh(draw) for _ in range(count - 1))]
 
     def of_size(self, size: int) -> Subset:
         return self._grown(self.required, min(max(size, self.smallest), self.largest) - len(self.required))
