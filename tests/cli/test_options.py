@@ -108,6 +108,7 @@ def test_compare_takes_one_search_for_each_contender(call):
         ("select t.csv --target y --min-present 50", "--min-present"),
         ("select t.csv --target y --task ranking", "regression"),
         ("select t.csv --target y --target z", "--target"),
+        ("select t.csv --target y --out ''", "--out"),
         ("apply result.json t.csv", "--out"),
     ],
 )

@@ -78,6 +78,7 @@ def test_compare_prints_a_row_for_each_search(capsys):
         ([*TABLE, "--metric", "rsme"], "rmse"),
         ([*TABLE, "--search", "forward("], "forward"),
         ([*TABLE, "--size", "2", "--max-loss", "0.1"], "loss"),
+        ([*TABLE, "--metric", "neg_mean_squared_log_error"], "scored"),
         ([*TABLE, "--out", "table.csv"], "table.csv"),
         ([*TABLE, "--scheduler", "tcp://127.0.0.1:port"], "scheduler"),
         ([*TABLE, "--scheduler", "tcp://127.0.0.1:port", "--jobs", "1"], "--jobs"),

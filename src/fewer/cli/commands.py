@@ -6,7 +6,7 @@ from typing import Annotated
 from cyclopts import App, Parameter
 
 import fewer
-from fewer.cli.options import MAIN, SEARCH, Job, Layout, keywords, option
+from fewer.cli.options import MAIN, SEARCH, Job, Layout, keywords, not_blank, option
 
 app = App(
     name="fewer",
@@ -26,7 +26,9 @@ Target = Annotated[str, option("COL"), Parameter(group=MAIN, help="The column to
 Folder = Annotated[
     str | None,
     option("DIR"),
-    Parameter(group=MAIN, help="Save the report and the result here. A run that was cut short resumes."),
+    Parameter(
+        group=MAIN, validator=not_blank, help="Save the report and the result here. A run that was cut short resumes."
+    ),
 ]
 AsJson = Annotated[bool, Parameter(group=MAIN, help="Print the result as JSON, alone on standard output.")]
 Command = Annotated[str, Parameter(parse=False)]

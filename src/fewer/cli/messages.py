@@ -17,7 +17,7 @@ def standard_error() -> Console:
 
 def tell(message: str, style: str = "dim") -> None:
     """One line, whatever the message holds."""
-    line = "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in " ".join(message.split()))
+    line = "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in " ".join(message.splitlines()))
     standard_error().print(Text(line, style), soft_wrap=True)
 
 

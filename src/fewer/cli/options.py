@@ -52,6 +52,12 @@ def _finite(_: type, value: float | None) -> None:
         raise ValueError("Must be a finite number.")
 
 
+def not_blank(_: type, name: str | None) -> None:
+    # An unset shell variable should not stand for the current folder.
+    if name == "":
+        raise ValueError("Give a name.")
+
+
 def _some_workers(_: type, jobs: int) -> None:
     if jobs == 0:
         raise ValueError("Give a number from 1 up, or -1 for all cores.")

@@ -28,6 +28,7 @@ class ProgressDisplay(AbstractContextManager):
         self._line = kind(console)
         self._first: tuple[float, float] | None = None
         self._next_update = 0.0
+        self._wait_for_a_score_until = monotonic() + self._line.seconds_between_updates
 
     def __enter__(self) -> Self:
         self._line.open()
@@ -42,7 +43,9 @@ class ProgressDisplay(AbstractContextManager):
 
     def __call__(self, progress: Progress) -> None:
         now = monotonic()
-        if now >= self._next_update:
+        # A job that fails on its first fits should leave its error alone in the log.
+        is_worth_showing = progress.best_score is not None or now >= self._wait_for_a_score_until
+        if is_worth_showing and now >= self._next_update:
             self._next_update = now + self._line.seconds_between_updates
             self._line.show(describe(progress, self._seconds_left(progress.fraction, now)))
 

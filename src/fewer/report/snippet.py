@@ -6,7 +6,7 @@ from fewer.assess.findings import Findings
 def snippet(findings: Findings) -> str:
     """Users' text appears only through `repr`, so the code does nothing else whatever a column is called."""
     names = "".join(f"    {name!r},\n" for name in findings.features)
-    source, folder = findings.provenance.source, getattr(findings.provenance, "folder", None)
+    source, folder = findings.provenance.source, findings.provenance.folder
     return (
         f"import fewer\n\nfeatures = [\n{names}]\n\n"
         "# Those columns of a file or frame, read as in this run, from the result that was saved.\n"
