@@ -19,13 +19,16 @@ def interval(values: np.ndarray, test_to_train: float, confidence: float = 0.95)
     return Interval(mean, mean - reach, mean + reach)
 
 
-def verdict(baseline: np.ndarray, everything: np.ndarray, selected: np.ndarray, test_to_train: float) -> Verdict | None:
+def verdict(
+    baseline: np.ndarray, everything: np.ndarray, selected: np.ndarray, test_to_train: float, plain_lead: float = np.inf
+) -> Verdict | None:
+    """`plain_lead` is a lead over the baseline that chance does not give, however much the folds differ."""
     gain = interval(selected - everything, test_to_train)
     if gain is None:
         return None
     # Only a model that beats the baseline matters, so this test is one-sided.
     leads = (interval(model - baseline, test_to_train, confidence=0.9) for model in (everything, selected))
-    if not any(lead and lead.low > 0 for lead in leads):
+    if not any(lead and (lead.low > 0 or lead.mean > plain_lead) for lead in leads):
         return "no signal"
     return "better" if gain.low > 0 else "worse" if gain.high < 0 else "same"
 

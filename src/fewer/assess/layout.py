@@ -68,4 +68,5 @@ class Layout:
                 "No later rows can be tested after training on earlier ones: there are too few distinct times, or "
                 "they part the classes or span every group. Drop --time, or pass --split shuffled."
             )
-        return usable
+        # A search within a fold needs two times of its own to train on one and test on the other.
+        return [fold for fold in usable if np.ptp(times[fold.train])] or usable

@@ -20,6 +20,7 @@ from fewer.scoring.workers import dask_client
 from fewer.selectors.selector import Selector
 
 MOST_AT_ONCE = 10
+PLAIN_SHARE = 0.15
 
 
 class FoldResult(NamedTuple):
@@ -70,7 +71,14 @@ class Outer:
 
     @property
     def verdict(self) -> Verdict | None:
-        return inference.verdict(*map(self.scores, ("baseline", "all", "selected")), self.study.test_to_train)
+        study, (baseline, everything, selected) = self.study, map(self.scores, ("baseline", "all", "selected"))
+        plain_lead = np.inf
+        if len(baseline) and not study.scale.higher_is_better:
+            # On n independent rows, luck removes a share of an error of the order of 1/n.
+            groups = study.problem.groups
+            independent = len(study.rows) if groups is None else len(np.unique(groups))
+            plain_lead = max(PLAIN_SHARE, 6 / independent) * abs(baseline.mean())
+        return inference.verdict(baseline, everything, selected, study.test_to_train, plain_lead)
 
     @property
     def stability(self) -> float | None:

@@ -16,6 +16,7 @@ from fewer.display import wording
 from fewer.table.model import counted
 
 UNSTABLE = 0.4
+NOTABLE_LOSS = 0.15
 FEW_OF_A_CLASS = 20
 FEW_ROWS = 50
 NEARLY_PERFECT = 0.002
@@ -102,6 +103,13 @@ def result_warnings(outer: Outer) -> list[str]:
             warnings.append(
                 f"The choice is unstable (stability {stability:z.2f}): other rows would give other columns. "
                 "Trust those that most folds chose."
+            )
+        loss = (outer.scores("all") - outer.scores("selected")).mean()
+        lead = (outer.scores("all") - outer.scores("baseline")).mean()
+        if outer.verdict == "same" and loss > NOTABLE_LOSS * lead > 0:
+            warnings.append(
+                f"On average the selection gives up {loss / lead:.0%} of what all columns gain over none. The folds "
+                "differ too much to confirm that; --repeats 3 would tell more, and --size best keeps more columns."
             )
         if outer.verdict == "worse":
             warnings.append(

@@ -22,6 +22,8 @@ class Scale:
 
     @classmethod
     def of(cls, metric: Metric) -> Self:
+        if metric.name is None and (function := getattr(metric.scorer, "_score_func", None)):
+            return cls(getattr(function, "__name__", "score"), getattr(metric.scorer, "_sign", 1) > 0)
         name = str(metric)
         short = {long: short for short, long in SHORT_NAMES.items()}.get(name, name.removeprefix("neg_"))
         return cls(short, not name.startswith("neg_"))
