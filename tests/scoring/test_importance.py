@@ -97,3 +97,9 @@ def test_stacked_copies_give_what_the_scorer_gives_one_at_a_time(table, name):
     )
     stacked, singly = (Fitter(problem).importances(EVERY, 0, "permutation").real for problem in problems)
     assert stacked == pytest.approx(singly, abs=1e-6)
+
+
+def test_importances_that_cannot_be_measured_are_not_made_up():
+    needs_every_training_row = KNeighborsClassifier(240)
+    with pytest.raises(InputError, match=r"cannot be measured.*n_neighbors"):
+        Fitter(pose(needs_every_training_row, X, y)).importances(EVERY, 0, "permutation")

@@ -5,11 +5,14 @@ import psutil
 import pytest
 from sklearn.callback import FitCallback, ProgressBar
 from sklearn.datasets import make_classification
+from sklearn.linear_model import Ridge
 from sklearn.model_selection import GridSearchCV
 from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
+from sklearn.tree import DecisionTreeRegressor
 
 from fewer import InputError, Selector
+from fewer.scoring.budget import Budget
 
 X, y = make_classification(100, 6, random_state=0)
 
@@ -100,3 +103,13 @@ def test_a_job_that_cannot_fit_says_so_first(monkeypatch):
     monkeypatch.setattr(psutil, "virtual_memory", lambda: little)
     with pytest.raises(InputError, match="GB of memory"):
         Selector(GaussianNB()).fit(X, y)
+
+
+@pytest.mark.parametrize("model", [DecisionTreeRegressor(), Ridge()], ids=type)
+def test_a_native_elimination_a_size_at_a_time_equals_the_whole(model, monkeypatch):
+    selector = Selector(model, "elimination", engine="native", random_state=0)
+    whole = selector.fit(X, X[:, 0] + y).history_
+    monkeypatch.setattr(Budget, "seconds_left", 1e-9)
+    stepwise = selector.fit(X, X[:, 0] + y).history_
+    assert (stepwise["support"] == whole["support"]).all()
+    assert stepwise["mean_test_score"] == pytest.approx(whole["mean_test_score"])

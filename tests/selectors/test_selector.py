@@ -21,7 +21,7 @@ from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from fewer import InputError, Selector, score_subsets
-from fewer.search import Elimination, Filter, HillClimbing
+from fewer.search import Filter, HillClimbing
 
 X, y = make_classification(120, 4, n_informative=2, n_redundant=0, shuffle=False, random_state=0)
 FRAME = pd.DataFrame(X, columns=list("abcd"))
@@ -48,7 +48,16 @@ def _forget():
     Spy.seen = []
 
 
-@parametrize_with_checks([Selector(DecisionTreeClassifier(), Elimination(), cv=2, engine="sklearn")])
+def exempt(selector):
+    reason = "a bootstrap or a shuffle of weighted rows equals one of repeated rows only on average"
+    checks = (f"check_sample_weight_equivalence_on_{kind}_data" for kind in ("dense", "sparse"))
+    return dict.fromkeys(checks, reason) if selector.estimator is None else {}
+
+
+@parametrize_with_checks(
+    [Selector(DecisionTreeClassifier(), HillClimbing(5), cv=2, engine="sklearn"), Selector(max_evaluations=4)],
+    expected_failed_checks=exempt,
+)
 def test_estimator_checks(estimator, check):
     check(estimator)
 

@@ -2,10 +2,11 @@
 
 import sqlite3
 import threading
+import time
 import warnings
 import zlib
 from collections.abc import Generator, Iterable
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from os import PathLike
 from pathlib import Path
 from typing import ClassVar
@@ -13,6 +14,7 @@ from typing import ClassVar
 from fewer.errors import InputError
 
 FORMAT = 1
+SECONDS_BETWEEN_COMMITS = 0.1
 APPLICATION_ID = int.from_bytes(b"fewr")
 SCHEMA = f"""
 BEGIN;
@@ -45,7 +47,9 @@ class Checkpoint:
             except BaseException:
                 self._database.close()
                 raise
-            self._index: dict[int, dict[bytes, int]] = {}
+        self._index: dict[int, dict[bytes, int]] = {}
+        self._waiting: list[tuple[int, bytes, bytes, int]] = []
+        self._last_commit = 0.0
 
     def seed(self, proposed: int) -> int:
         """The seed of a run that was given none: the first one proposed to this file, so that the run can resume."""
@@ -55,6 +59,7 @@ class Checkpoint:
 
     def problem(self, fingerprint: str) -> int:
         """The number under which a problem's answers are filed."""
+        self._commit()
         with self._explained(), self._database as database:
             is_new = database.execute("INSERT OR IGNORE INTO problems (fingerprint) VALUES (?)", [fingerprint]).rowcount
             number = database.execute("SELECT id FROM problems WHERE fingerprint = ?", [fingerprint]).fetchone()[0]
@@ -85,9 +90,16 @@ class Checkpoint:
                 raise sqlite3.DatabaseError("an answer does not match its checksum")
         return answer
 
-    def put(self, problem: int, answers: Iterable[tuple[bytes, bytes]]) -> None:
-        rows = [(problem, question, answer, zlib.crc32(answer, zlib.crc32(question))) for question, answer in answers]
+    def put(self, problem: int, answers: Iterable[tuple[bytes, bytes]], *, may_wait: bool = False) -> None:
+        """`may_wait` is for answers that cost less than a commit does: a moment's worth of them share one."""
+        with self._lock:
+            self._waiting += [(problem, asked, told, zlib.crc32(told, zlib.crc32(asked))) for asked, told in answers]
+            if not may_wait or time.monotonic() > self._last_commit + SECONDS_BETWEEN_COMMITS:
+                self._commit()
+
+    def _commit(self) -> None:
         with self._explained(), self._database as database:
+            rows, self._waiting, self._last_commit = self._waiting, [], time.monotonic()
             database.executemany("INSERT INTO answers VALUES (?, ?, ?, ?)", rows)
 
     def _prepare(self) -> None:
@@ -135,7 +147,8 @@ def open_checkpoint(path: str | PathLike[str] | None) -> Generator[Checkpoint | 
         with Checkpoint._lock:
             checkpoint._users -= 1
             if not checkpoint._users:
-                Checkpoint._open.pop(resolved)._database.close()
+                with closing(Checkpoint._open.pop(resolved)._database):
+                    checkpoint._commit()
 
 
 def _trouble(error: Exception) -> str:

@@ -81,7 +81,4 @@ def eliminate(
 
 
 def step(fitter: Fitter, subset: Subset, fold: int | None, kind: ImportanceKind | None) -> Step:
-    if fitter.engine == Fitter.engine:
-        return fitter.step(subset, fold, kind)
-    score = np.nan if fold is None else fitter.score([subset], [fold]).values[0, 0]
-    return Step(score, fitter.importances(subset, fold, kind).real if kind else np.empty(0))
+    return fitter.step(subset, fold, kind)

@@ -17,7 +17,7 @@ from fewer.scoring.problem import Fold, Problem
 from fewer.scoring.seeding import reseeded
 from fewer.scoring.shuffling import beside_shuffled
 from fewer.scoring.training import Fitted, Trainer
-from fewer.scoring.units import Subset, Units
+from fewer.scoring.units import Subset, Units, ascending
 from fewer.table.columns import Columns
 
 Getter = Callable[[Any], np.ndarray] | None
@@ -79,8 +79,25 @@ def despite_failures(
         raise
     except Exception as error:
         cause = error
-    units, rows = np.array(sorted(subset)), trainer.problem.training_rows(fold)
-    is_sound, suspects = np.zeros(len(units), bool), [np.arange(len(units))]
+    units = ascending(subset)
+    is_sound, filled = _sound_units(trainer, units, fold), np.full((2, len(units)), -np.inf)
+    if is_sound.any():
+        try:
+            real, shadow, _ = measure(frozenset(units[is_sound].tolist()))
+        except (InputError, MemoryError, Stopped):
+            raise
+        except Exception as error:
+            raise InputError(
+                f"The model's importances cannot be measured; use a search that needs none, such as 'forward'. "
+                f"The cause: {describe(error)}"
+            ) from error
+        filled[0, is_sound], filled[1, is_sound] = real, -np.inf if shadow is None else shadow
+    return Importances(filled[0], filled[1], describe(cause))
+
+
+def _sound_units(trainer: Trainer, units: np.ndarray, fold: int | None) -> np.ndarray:
+    """Halve the units until the model can be fitted on a part, or the trials run out."""
+    rows, is_sound, suspects = trainer.problem.training_rows(fold), np.zeros(len(units), bool), [np.arange(len(units))]
     for _ in range(MAX_TRIAL_FITS):
         if suspects:
             part = suspects.pop(0)
@@ -89,16 +106,7 @@ def despite_failures(
                 is_sound[part] = True
             except Exception:
                 suspects += np.array_split(part, 2) if len(part) > 1 else []
-    filled = np.full((2, len(units)), -np.inf)
-    if is_sound.any() and not is_sound.all():
-        try:
-            real, shadow, _ = measure(frozenset(units[is_sound].tolist()))
-            filled[0, is_sound], filled[1, is_sound] = real, -np.inf if shadow is None else shadow
-        except Stopped:
-            raise
-        except Exception as error:
-            cause = error
-    return Importances(filled[0], filled[1], describe(cause))
+    return is_sound
 
 
 def held_out_folds(problem: Problem, fold: int | None) -> list[Fold]:

@@ -21,6 +21,7 @@ _NONE = np.empty((0, 0, 0))
 class Journal:
     def __init__(self, checkpoint: Checkpoint, fitter: Fitter) -> None:
         self._checkpoint, self._n_units = checkpoint, len(fitter.problem.units)
+        self._is_quick = fitter.engine == "native"
         self._problem = checkpoint.problem(fingerprint(fitter))
 
     def load_scores(self, subsets: Sequence[Subset], folds: Sequence[int]) -> tuple[list[int], Scores]:
@@ -40,7 +41,9 @@ class Journal:
             values.tobytes() + scores.errors.get(row, "").encode(errors="replace")
             for row, values in enumerate(scores.values.astype("<f8"))
         )
-        self._checkpoint.put(self._problem, zip(self._score_questions(subsets, folds), answers, strict=True))
+        self._checkpoint.put(
+            self._problem, zip(self._score_questions(subsets, folds), answers, strict=True), may_wait=self._is_quick
+        )
 
     def load(self, kind: type[Answer], arguments: tuple) -> Answer | None:
         if (answer := self._checkpoint.get(self._problem, self._question(kind, arguments))) is None:

@@ -65,6 +65,12 @@ class LinearFitter(Fitter):
 
         return deque(eliminate_stepwise(fit_each, len(folds), start, sizes, required), maxlen=1).pop()
 
+    def step(self, subset: Subset, fold: int | None, kind: ImportanceKind | None) -> Step:
+        if not self._can_rank(kind or "model"):
+            return super().step(subset, fold, kind)
+        self.check()
+        return self._follow(fold, subset, kind or "model")(subset, kind is not None)
+
     def on_folds(self, folds: Sequence[Fold]) -> Self:
         other = super().on_folds(folds)
         vars(other).pop("_folds", None)
