@@ -9,9 +9,10 @@ import pytest
 import sklearn
 from scipy import sparse
 from sklearn import feature_selection as theirs
+from sklearn.base import clone
 from sklearn.cluster import KMeans
 from sklearn.datasets import make_classification, make_regression
-from sklearn.ensemble import RandomForestClassifier
+from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge
 from sklearn.metrics import get_scorer, make_scorer, matthews_corrcoef
 from sklearn.model_selection import GridSearchCV, GroupKFold, ShuffleSplit
@@ -19,7 +20,7 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
-from sklearn.tree import DecisionTreeClassifier
+from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from sklearn.utils import get_tags
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
@@ -113,6 +114,42 @@ def test_native_linear_models_on_more_columns_than_rows(estimator):
     assert_same("RFECV", estimator, make_regression(30, 40, noise=5, random_state=0), engine="native", cv=3)
 
 
+@pytest.mark.parametrize("engine", ["sklearn", "native"])
+def test_a_target_given_as_one_column(engine):
+    assert_same("RFECV", LinearRegression(), (NUMBERS[0], NUMBERS[1][:, None]), engine=engine, cv=2)
+
+
+def test_a_native_tree_with_no_ties_gives_scikit_learns_result():
+    tree = DecisionTreeRegressor(min_samples_leaf=12, random_state=0)
+    assert_same("RFECV", tree, make_regression(300, 4, noise=20, random_state=0), engine="native", cv=3)
+
+
+def test_a_native_forest_finds_the_planted_columns_whatever_the_threads():
+    X = np.random.default_rng(0).normal(size=(400, 12))
+    y, forest = X[:, [2, 5, 9]].sum(axis=1) > 0, RandomForestClassifier(30, random_state=0)
+    one, two = (RFECV(forest, cv=3, n_jobs=n_jobs, engine="native").fit(X, y) for n_jobs in (1, 2))
+    np.testing.assert_equal(one.cv_results_, two.cv_results_)
+    assert one.support_[[2, 5, 9]].all()
+    assert RFE(forest, n_features_to_select=3).fit(X, y).get_support(indices=True).tolist() == [2, 5, 9]
+    np.testing.assert_array_equal(one.ranking_, RFE(forest, n_features_to_select=one.n_features_).fit(X, y).ranking_)
+    np.testing.assert_array_equal(
+        one.predict_proba(X), clone(forest).fit(one.transform(X), y).predict_proba(one.transform(X))
+    )
+
+
+def test_the_global_seed_fixes_an_unseeded_native_forest():
+    def scores(seed):
+        np.random.seed(seed)
+        return (
+            RFECV(RandomForestClassifier(5), cv=2, engine="native")
+            .fit(X, LABELS)
+            .cv_results_["mean_test_score"]
+            .tolist()
+        )
+
+    assert scores(0) == scores(0) != scores(1)
+
+
 def test_a_pipeline_needs_no_importance_getter():
     expected = theirs.RFE(SCALED, importance_getter=lambda model: model[-1].coef_).fit(X, LABELS)
     np.testing.assert_array_equal(RFE(SCALED).fit(X, LABELS).ranking_, expected.ranking_)
@@ -173,6 +210,13 @@ def test_the_signature_and_tags_are_scikit_learns(name):
     assert get_tags(ours(SVC())) == get_tags(expected(SVC()))
 
 
-@parametrize_with_checks([RFE(LogisticRegression()), RFE(Ridge()), RFECV(Ridge(), cv=2), RFECV(TREE, cv=2, step=0.5)])
+@parametrize_with_checks(
+    [
+        RFE(LogisticRegression()),
+        RFE(RandomForestRegressor(3, random_state=0)),
+        RFECV(Ridge(), cv=2),
+        RFECV(RandomForestClassifier(3, random_state=0), cv=2, step=0.5),
+    ]
+)
 def test_estimator_checks(estimator, check):
     check(estimator)

@@ -3,6 +3,7 @@
 import pickle
 import zlib
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import joblib
@@ -74,12 +75,13 @@ def make_fitter(
     fit_params, score_params = dict(routed.fit), dict(routed.score)
     weights = _take_weights(fit_params, table) if has_fit_parameter(estimator, "sample_weight") else None
     test_weights = _take_weights(score_params, table)
+    flat_y = y[:, 0] if np.shape(y)[1:] == (1,) else y
     problem = Problem(
         table,
-        y,
+        flat_y,
         Units(table),
         estimator,
-        _metric(scoring, estimator, y),
+        _metric(scoring, estimator, flat_y),
         list(folds),
         seed=_seed(estimator),
         weights=weights,
@@ -94,6 +96,8 @@ def make_fitter(
     fitter = choose_fitter(problem, engine, threads, raise_errors=raise_errors)
     if fitter.engine == "native":
         assert_all_finite(np.asarray(table.X, float) if table.is_frame else table.X, allow_nan=True, input_name="X")
+    else:
+        fitter.problem = replace(problem, y=y)
     return fitter
 
 

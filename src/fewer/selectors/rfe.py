@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from numbers import Integral
 from operator import attrgetter
@@ -23,6 +24,7 @@ from fewer.scoring.answers import Path
 from fewer.scoring.elimination import eliminate
 from fewer.scoring.fitter import Fitter
 from fewer.scoring.problem import Fold
+from fewer.scoring.training import Trainer
 from fewer.scoring.workers import Workers
 from fewer.selectors.drop_in import Routed, make_fitter, make_folds, route, routing_is_on
 from fewer.table.columns import Columns
@@ -72,7 +74,7 @@ class RFE(feature_selection.RFE):
         rows = np.arange(table.n_rows)
         with Workers() as workers:
             fitter = self._fitter(table, y, [Fold(rows, rows)], Routed(fit_params), None, workers)
-            return self._choose(fitter, sizes, workers)
+            return self._choose(fitter, y, sizes, workers)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -123,14 +125,14 @@ class RFE(feature_selection.RFE):
                 print(f"Eliminated from {sizes[0]} to {sizes[-1]} features on {rows}.")
         return Path(np.vstack([path.scores for path in paths]), np.vstack([path.lifetimes for path in paths]))
 
-    def _choose(self, fitter: Fitter, sizes: list[int], workers: Workers) -> Self:
+    def _choose(self, fitter: Fitter, y: np.ndarray, sizes: list[int], workers: Workers) -> Self:
         (lifetimes,) = self._eliminate(fitter, [None], sizes, workers).lifetimes
         self.ranking_ = _ranking(lifetimes, len(sizes) - 1)
         self.support_ = self.ranking_ == 1
         self.n_features_ = self.support_.sum()
         self.engine_ = fitter.engine
         chosen, rows = frozenset(np.flatnonzero(self.support_).tolist()), fitter.problem.training_rows(None)
-        self.estimator_ = fitter.trainer.fit(chosen, Fold(rows, rows[:1])).model
+        self.estimator_ = Trainer(replace(fitter.problem, y=y)).fit(chosen, Fold(rows, rows[:1])).model
         return self
 
 
@@ -183,7 +185,7 @@ class RFECV(feature_selection.RFECV, RFE):
             if np.isnan(totals).all():
                 raise InputError(f"{fitter.problem.metric} is NaN at every size; use fewer folds or another metric.")
             best = len(sizes) - 1 - np.nanargmax(totals[::-1])
-            self._choose(fitter, sizes[: best + 1], workers)
+            self._choose(fitter, y, sizes[: best + 1], workers)
         self.cv_results_ = _cv_results(paths, sizes)
         return self
 
