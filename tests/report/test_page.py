@@ -54,7 +54,7 @@ def pages():
 
 def test_the_page_opens_with_verdict_warnings_scores_and_columns(pages):
     page = pages["awkward"]
-    landmarks = ["No clear loss", ">Leak<", ">Warning<", "0.500", "0.843", "0.841", "The columns", "<svg"]
+    landmarks = ["No clear loss", ">Possible leak<", ">Warning<", "0.500", "0.843", "0.841", "The columns", "<svg"]
     positions = [page.index(landmark) for landmark in landmarks]
     assert positions == sorted(positions)
 
@@ -92,6 +92,11 @@ def test_names_stay_text_in_tables_and_plots(pages):
     assert all(name in Parsed(page).texts for name in samples.AWKWARD_NAMES if name.isprintable())
     assert "\x1b" not in page
     assert "\u202e" not in page
+
+
+def test_a_leak_takes_the_green_from_a_good_verdict(pages):
+    assert 'class="verdict good"' in pages["findings"]
+    assert 'class="verdict doubtful"' in pages["awkward"]
 
 
 def test_a_run_cut_short_claims_no_score(pages):

@@ -1,5 +1,7 @@
 """The phrases that the terminal and the page share."""
 
+from typing import Literal
+
 from fewer.assess.findings import ComparisonFindings, Findings, Seconds
 from fewer.display.wording import count, metric_label, printable, time_figure
 
@@ -42,6 +44,13 @@ def comparison_headline(comparison: ComparisonFindings) -> str:
 def score_scale(findings: Findings | ComparisonFindings) -> float | None:
     """A typical score of this result."""
     return findings.scores.all or findings.scores.baseline
+
+
+def tone(findings: Findings) -> Literal["good", "doubtful", "bad"]:
+    """The verdict's colour. A score that may rest on a leak is no good news."""
+    if findings.verdict == "no signal":
+        return "bad"
+    return "good" if findings.verdict in ("better", "same") and not findings.leaks else "doubtful"
 
 
 def verdict_sentence(findings: Findings) -> str:

@@ -60,7 +60,8 @@ def before_and_after(findings: Findings) -> Table:
 
 
 def tuned_parameters(findings: Findings) -> str:
-    return ", ".join(f"{name}={value!r}" for model in findings.models for name, value in model.parameters.items())
+    settings = (setting for model in findings.models for setting in model.parameters.items())
+    return ", ".join(f"{name}={round(value, 4) if isinstance(value, float) else value!r}" for name, value in settings)
 
 
 def chosen_columns(findings: Findings) -> list[Column]:

@@ -17,12 +17,12 @@ _LISTED_NAMES = 200
 _BAR_CELLS = 10
 _READING_WIDTH = 100
 _UNLIMITED_WIDTH = 10_000
-_COLOURS = {"better": "green", "same": "green", "worse": "yellow", "no signal": "red", None: "yellow"}
+_COLOURS = {"good": "green", "doubtful": "yellow", "bad": "red"}
 
 
 def print_findings(findings: Findings, console: Console) -> None:
     _print_opening(phrases.headline(findings), findings, console)
-    verdict = (f"{phrases.VERDICTS[findings.verdict]}. ", f"bold {_COLOURS[findings.verdict]}")
+    verdict = (f"{phrases.VERDICTS[findings.verdict]}. ", f"bold {_COLOURS[phrases.tone(findings)]}")
     print_paragraph(Text.assemble(verdict, phrases.verdict_sentence(findings)), console)
     print_warnings(findings, console)
 
