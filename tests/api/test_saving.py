@@ -51,6 +51,8 @@ def test_apply_names_a_missing_column_and_spares_its_input(report, tmp_path):
     [
         (lambda text: text[:200], "damaged"),
         (lambda text: "[]", "damaged"),
+        (lambda text: '{"format": 1}', "damaged .KeyError: 'target'"),
+        (lambda text: '{"format": 1, "searches": []}', "is a comparison"),
         (lambda text: json.dumps(json.loads(text) | {"features": "weight"}), "damaged"),
         (lambda text: json.dumps(json.loads(text) | {"verdict": "fine"}), "damaged"),
         (lambda text: json.dumps(json.loads(text) | {"format": 2}), "upgrade"),

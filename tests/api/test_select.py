@@ -156,6 +156,7 @@ def test_compare_gives_each_search_the_same_folds_and_budget(tmp_path):
     [
         ({"max_feature": 3}, "did you mean 'max_features'"),
         ({"reading": {"seperator": ";"}}, "did you mean 'separator'"),
+        ({"out": "result.json"}, "names a folder"),
         ({"folds": 1}, "at least 2"),
         ({"max_time": -1}, "positive"),
         ({"cv": [([0], [1])]}, "number or a splitter"),

@@ -85,8 +85,8 @@ def carry_out(
 
 def _claim(folder: Path, target: str, ours: Provenance, any_seed: bool) -> bool:
     """Raise unless this run may use the folder. True if it already holds this very run's finished result."""
-    if folder.exists() and not folder.is_dir():
-        raise InputError(f"--out names a folder, but {str(folder)!r} is a file; choose another name.")
+    if folder.is_file() or folder.suffix.lower() in (".json", ".html", ".csv"):
+        raise InputError(f"--out names a folder, not a file such as {str(folder)!r}; choose a name like 'result'.")
     earlier = earlier_result(folder)
     if earlier is None:
         # With a checkpoint and no result, the other files are those of a run that died while saving.

@@ -1,7 +1,7 @@
 """Findings to JSON text and back. Loading builds only the classes of `findings`, so it runs no code from the file."""
 
 import json
-from dataclasses import fields, is_dataclass
+from dataclasses import MISSING, fields, is_dataclass
 from functools import cache
 from types import UnionType
 from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
@@ -19,13 +19,15 @@ def from_json(text: str | bytes, name: str) -> Findings:
     try:
         content = json.loads(text)
         version = content["format"]
-        if version == FORMAT:
+        if version == FORMAT and "searches" not in content:
             return _build(Findings, content)
     except (ValueError, TypeError, KeyError, RecursionError) as error:
         raise InputError(
             f"{name} is not a result of `fewer select`, or is damaged ({type(error).__name__}: {error}); "
             "give the result.json that it wrote."
         ) from None
+    if version == FORMAT:
+        raise InputError(f"{name} is a comparison, which chooses no columns; run `fewer select` with its best search.")
     raise InputError(f"{name} has format {version!r} and this version reads format {FORMAT}; upgrade fewer.")
 
 
@@ -44,12 +46,19 @@ def _build(kind: Any, value: Any) -> Any:
     if not isinstance(value, expected):
         raise TypeError(f"expected {getattr(kind, '__name__', kind)}, found {type(value).__name__}")
     if is_dataclass(kind):
+        if absent := [key for key in _required(kind) if key not in value]:
+            raise KeyError(absent[0])
         return kind(**{key: _build(hint, value[key]) for key, hint in _hints(kind).items() if key in value})
     if origin is list:
         return [_build(arguments[0], item) for item in value]
     if origin is dict:
         return {key: _build(arguments[1], item) for key, item in value.items()}
     return value
+
+
+@cache
+def _required(kind: Any) -> list[str]:
+    return [field.name for field in fields(kind) if field.default is field.default_factory is MISSING]
 
 
 @cache

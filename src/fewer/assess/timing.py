@@ -63,10 +63,14 @@ def _time(model: Any, X: Any, y: np.ndarray, factor: float, before_each: Callabl
         warnings.simplefilter("ignore")  # the search has already passed on what the model has to say
         for _ in range(RUNS):
             before_each()
-            began = time.perf_counter()
-            model.fit(X, y)
-            fitted = time.perf_counter()
-            model.predict(X)
-            marks.append((fitted - began, time.perf_counter() - fitted))
+            marks.append((_seconds(model.fit, X, y), _seconds(model.predict, X)))
     fits, predictions = (Seconds(*np.quantile(each, [0.5, 0, 1]).tolist()) for each in factor * np.array(marks).T)
     return fits, predictions
+
+
+def _seconds(call: Callable[..., Any], *arguments: Any) -> float:
+    """On a busy machine processor time is the shorter and the truer; for a model with threads, the clock is."""
+    clock, processor = time.perf_counter(), time.process_time()
+    call(*arguments)
+    processor, clock = time.process_time() - processor, time.perf_counter() - clock
+    return min(clock, processor or clock)
