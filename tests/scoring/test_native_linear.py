@@ -11,6 +11,7 @@ from sklearn.linear_model import Lasso, LinearRegression, Ridge
 from sklearn.model_selection import KFold
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MinMaxScaler, StandardScaler
+from threadpoolctl import threadpool_info
 
 from fewer.engine.linear_metrics import METRICS
 from fewer.scoring.fitter import Fitter
@@ -142,6 +143,16 @@ def test_other_folds_and_a_pickled_copy_do_not_see_stale_folds():
     scores = native.score(subsets, FOLDS).values
     np.testing.assert_allclose(native.on_folds(problem.folds[::-1]).score(subsets, FOLDS).values, scores[:, ::-1])
     np.testing.assert_allclose(pickle.loads(pickle.dumps(native)).score(subsets, FOLDS).values, scores)
+
+
+def test_blas_has_one_thread_while_scoring_and_its_own_count_afterwards():
+    def most_threads(*_):
+        return max(pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas")
+
+    before = most_threads()
+    native, _ = both(problem_of(Ridge(), *table("plain"), most_threads))
+    assert native.score([frozenset({0})], [0]).values == 1
+    assert most_threads() == before
 
 
 def test_a_wide_table_needs_no_square_matrix():

@@ -1,4 +1,4 @@
-"""Least squares and ridge without a fit of the estimator. The work is matrix products, so any threads are BLAS's."""
+"""Least squares and ridge without a fit of the estimator, on one thread."""
 
 from collections import deque
 from collections.abc import Callable, Sequence
@@ -13,6 +13,7 @@ from fewer.engine.linear import Fits, Neighbourhood
 from fewer.engine.linear_fold import WIDEST_GRAM, LinearFold
 from fewer.engine.linear_metrics import Truth, rounded
 from fewer.engine.linear_solve import ShrinkingFit
+from fewer.engine.linear_threads import one_blas_thread
 from fewer.scoring.answers import ImportanceKind, Importances, Path, Scores, Step, describe, eliminate_stepwise
 from fewer.scoring.fitter import Fitter
 from fewer.scoring.importance import held_out_folds
@@ -31,6 +32,7 @@ class LinearFitter(Fitter):
     def why_not(cls, problem: Problem) -> str | None:
         return why_not_linear(problem)
 
+    @one_blas_thread
     def score(self, subsets: Sequence[Subset], folds: Sequence[int], near: Subset | None = None) -> Scores:
         scores = Scores(np.full((len(subsets), len(folds)), np.nan), {})
         n_test_rows = len(self.problem.folds[0].test)
@@ -44,6 +46,7 @@ class LinearFitter(Fitter):
                     )
         return scores
 
+    @one_blas_thread
     def importances(
         self, subset: Subset, fold: int | None, kind: ImportanceKind, shadow_seed: int | None = None
     ) -> Importances:
@@ -52,6 +55,7 @@ class LinearFitter(Fitter):
         self.check()
         return Importances(self._follow(fold, subset, kind)(subset, True).importances)
 
+    @one_blas_thread
     def eliminate(
         self, folds: Sequence[int | None], start: Subset, sizes: Sequence[int], kind: ImportanceKind, required: Subset
     ) -> list[Path]:
@@ -65,6 +69,7 @@ class LinearFitter(Fitter):
 
         return deque(eliminate_stepwise(fit_each, len(folds), start, sizes, required), maxlen=1).pop()
 
+    @one_blas_thread
     def step(self, subset: Subset, fold: int | None, kind: ImportanceKind | None) -> Step:
         if not self._can_rank(kind or "model"):
             return super().step(subset, fold, kind)
