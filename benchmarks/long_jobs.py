@@ -101,7 +101,7 @@ def select_and_tell(checkpoint: Path, told: SimpleQueue) -> None:
     frame = pl.DataFrame(X).with_columns(target=y)
     told.put(None)
     report = fewer.select(
-        frame, "target", model="tree", search=["elimination", HillClimbing(100)], checkpoint=checkpoint
+        frame, "target", model="tree", search=["elimination", HillClimbing(100)], checkpoint=checkpoint, random_state=0
     )
     told.put(repr((report.features, report.scores)))
 
