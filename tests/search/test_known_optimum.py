@@ -144,8 +144,17 @@ def test_restarts_leave_a_trap():
     def score(subset):
         return 5 if subset == set(range(30, 40)) else 10 * (0 in subset) * (len(subset & set(range(30, 40))) < 4)
 
-    assert 0 not in winner(HillClimbing(300, start=range(30, 40)), score, 40)
+    assert 0 not in winner(HillClimbing(300, start=range(30, 40), restarts=0), score, 40)
     assert 0 in winner(HillClimbing(300, start=range(30, 40), restarts=4), score, 40)
+
+
+@pytest.mark.parametrize("search", [HillClimbing, Annealing, Genetic])
+def test_a_stuck_search_starts_afresh(search):
+    def score(subset):
+        return max(-len(subset ^ trap), 1 - 3 * len(subset ^ {0, 1}))
+
+    trap = set(range(2, 14))
+    assert winner(search(start=trap), score, 14) == {0, 1}
 
 
 def test_annealing_takes_the_published_schedule():

@@ -1,6 +1,7 @@
 """Simulated annealing."""
 
 import math
+from functools import partial
 
 import numpy as np
 
@@ -8,16 +9,19 @@ from fewer.scoring.evaluator import Evaluator
 from fewer.scoring.units import Subset
 from fewer.search.base import Handoff, Search
 from fewer.search.parameters import is_number, is_share, require, require_start, require_whole
+from fewer.search.plateau import Plateau
 from fewer.search.space import Space, Start
 
 CALIBRATION_SHARE = 0.1
-FIRST_HEAT = 0.65
+FIRST_HEAT = 0.4
 """The calibrated temperature, as a share of a small loss (the lower quartile) from a step away from a good subset."""
 TOTAL_COOLING = 0.25
 
 
 class Annealing(Search):
     """Walk among neighbouring subsets, accepting a loss with the chance exp(-loss / temperature) as that falls.
+
+    A walk that has long found nothing better starts again from a random subset.
 
     Parameters
     ----------
@@ -59,10 +63,14 @@ class Annealing(Search):
             trials = math.ceil(steps * CALIBRATION_SHARE)
             current, score, temperature = _calibrate(evaluator, space, current, score, trials)
             steps -= trials
-        schedule = self._schedule(temperature, steps)
+        schedule, plateau = self._schedule(temperature, steps), Plateau(space)
         for step, temperature in enumerate(schedule):
             if space.is_exhausted:
                 return
+            if plateau.is_reached(current, score):
+                current = space.fresh(partial(space.random, self.start))
+                (score,) = evaluator.score([current])
+                continue
             # Drawing the acceptable loss first tells the evaluator which scores cannot matter.
             bar = score - temperature * rng.exponential()
             neighbour = space.neighbour(current)

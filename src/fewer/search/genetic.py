@@ -9,11 +9,14 @@ from fewer.scoring.units import Subset
 from fewer.search.base import Handoff, Search
 from fewer.search.mutation import Mutation, mutated, require_mutation
 from fewer.search.parameters import require, require_chance, require_start, require_whole
+from fewer.search.plateau import Plateau
 from fewer.search.space import Space, Start
 
 
 class Genetic(Search):
     """Breed a population of subsets by tournament selection, uniform crossover and mutation.
+
+    A population that has long found nothing better is replaced by new founders.
 
     Parameters
     ----------
@@ -30,11 +33,11 @@ class Genetic(Search):
 
     def __init__(
         self,
-        population: int = 50,
-        generations: int = 100,
+        population: int = 20,
+        generations: int = 200,
         *,
         tournament: int = 5,
-        crossover: float = 0.9,
+        crossover: float = 0.5,
         mutation: Mutation = None,
         elites: int | None = None,
         start: Start = None,
@@ -60,7 +63,7 @@ class Genetic(Search):
     def run(self, evaluator: Evaluator, given: Handoff, rng: np.random.Generator) -> None:
         space = Space(evaluator, given, rng)
         elites = max(1, self.population // 5) if self.elites is None else self.elites
-        founders = space.founders(self.start, self.population)
+        founders, plateau = [space.first(self.start), *space.founders(self.start, self.population - 1)], Plateau(space)
         alive, scores = _best_first(founders, evaluator.score(founders))
 
         def child(parents: list[Subset], progress: float) -> Subset:
@@ -72,6 +75,10 @@ class Genetic(Search):
         for generation in range(self.generations):
             if space.is_exhausted:
                 return
+            if plateau.is_reached(alive[0], scores[0], self.population - elites):
+                founders = space.founders(self.start, self.population)
+                alive, scores = _best_first(founders, evaluator.score(founders))
+                continue
             progress = generation / self.generations
             children = [space.fresh(partial(child, alive, progress)) for _ in range(self.population - elites)]
             found = evaluator.score(children, near=alive[0], bar=scores[len(scores) // 2])

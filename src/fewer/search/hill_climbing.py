@@ -1,5 +1,6 @@
 """Stochastic hill climbing."""
 
+import math
 from functools import partial
 
 import numpy as np
@@ -9,6 +10,7 @@ from fewer.scoring.units import Subset
 from fewer.search.base import Handoff, Search
 from fewer.search.mutation import Mutation, mutated, require_mutation
 from fewer.search.parameters import require, require_chance, require_start, require_whole
+from fewer.search.plateau import Plateau
 from fewer.search.space import Space, Start
 
 
@@ -22,7 +24,7 @@ class HillClimbing(Search):
         climb. By default one column is added, dropped or swapped.
     start : A share of the columns, or a list of them. By default the previous stage's best, or a few columns.
     swaps : The share of changes that swap one column for another in place of the mutation.
-    restarts : How many more climbs to make, from random starts.
+    restarts : How many more climbs to make, from random starts. By default one whenever a climb is stuck.
     neighbours : How many changes to score side by side in each iteration; the best one is considered.
     """
 
@@ -33,7 +35,7 @@ class HillClimbing(Search):
         start: Start = None,
         *,
         swaps: float = 0.0,
-        restarts: int = 0,
+        restarts: int | None = None,
         neighbours: int = 1,
     ) -> None:
         self.iterations = iterations
@@ -45,28 +47,33 @@ class HillClimbing(Search):
 
     def check(self) -> None:
         require_whole(self, "iterations", "neighbours")
-        require_whole(self, "restarts", least=0)
-        require(self, "restarts", self.restarts < self.iterations, "fewer than the iterations")
+        if self.restarts is not None:
+            require_whole(self, "restarts", least=0)
+            require(self, "restarts", self.restarts < self.iterations, "fewer than the iterations")
         require_mutation(self)
         require_chance(self, "swaps")
         require_start(self)
 
     def run(self, evaluator: Evaluator, given: Handoff, rng: np.random.Generator) -> None:
-        space, climbs = Space(evaluator, given, rng), self.restarts + 1
-        steps = max(1, int(min(self.iterations, evaluator.evaluations_left / self.neighbours)) // climbs)
+        space = Space(evaluator, given, rng)
+        current, plateau = space.first(self.start), Plateau(space)
+        (score,) = evaluator.score([current])
+        steps = math.ceil(min(self.iterations, (evaluator.evaluations_left + 1) / self.neighbours))
+        climb = math.ceil(steps / (1 + (self.restarts or 0)))
 
         def change(subset: Subset, progress: float) -> Subset:
             swaps = rng.random() < self.swaps
             return space.swapped(subset) if swaps else mutated(space, subset, self.mutation, progress)
 
-        for climb in range(climbs):
-            current = space.fresh(partial(space.random, self.start)) if climb else space.first(self.start)
-            (score,) = evaluator.score([current])
-            for step in range(steps):
-                if space.is_exhausted:
-                    return
-                changes = [space.fresh(partial(change, current, step / steps)) for _ in range(self.neighbours)]
-                scores = evaluator.score(changes, near=current, bar=score)
-                if scores.max() >= score:
-                    current, score = changes[scores.argmax()], scores.max()
-                evaluator.advance((climb + (step + 1) / steps) / climbs)
+        for step in range(steps):
+            if space.is_exhausted:
+                return
+            is_stuck = self.restarts is None and plateau.is_reached(current, score, self.neighbours)
+            if is_stuck or (step and step % climb == 0):
+                current = space.fresh(partial(space.random, self.start))
+                (score,) = evaluator.score([current])
+            changes = [space.fresh(partial(change, current, step % climb / climb)) for _ in range(self.neighbours)]
+            scores = evaluator.score(changes, near=current, bar=score)
+            if scores.max() >= score:
+                current, score = changes[scores.argmax()], scores.max()
+            evaluator.advance((step + 1) / steps)

@@ -52,7 +52,7 @@ class Pareto(Search):
         def child(parent: Subset, mate: Subset) -> Subset:
             return space.crossed(parent, mate) if rng.random() < CROSSOVER else space.stepped(parent)
 
-        brood = space.founders(self.start, FOUNDERS)
+        brood = [space.first(self.start), *space.founders(self.start, FOUNDERS)]
         parent, alive, tried = brood[0], [], 0
         while brood := brood[: self.iterations - tried]:
             # A race is against the best of the same size or smaller, which says nothing about prices.

@@ -70,7 +70,7 @@ class Space:
         is_share = not (start is None or isinstance(start, Collection))
         most = self.smallest + LARGEST_FOUNDER
         draw = partial(self.random, start) if is_share else partial(self.of_any_size, most)
-        return [self.first(start), *(self.fresh(draw) for _ in range(count - 1))]
+        return [self.fresh(draw) for _ in range(count)]
 
     def of_size(self, size: int) -> Subset:
         return self._grown(self.required, min(max(size, self.smallest), self.largest) - len(self.required))
