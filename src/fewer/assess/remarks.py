@@ -16,7 +16,8 @@ from fewer.display import wording
 from fewer.table.model import counted
 
 UNSTABLE = 0.4
-NOTABLE_LOSS = 0.15
+SLIGHT_LOSS, NOTABLE_LOSS = 0.03, 0.15
+"""As shares of what all columns gain over none."""
 FEW_OF_A_CLASS = 20
 FEW_ROWS = 50
 NEARLY_PERFECT = 0.002
@@ -45,7 +46,8 @@ def summary(outer: Outer, n_chosen: int) -> str:
     opening = f"Keeping {n_chosen:,} of {counted(len(study.names), 'column')} gives"
     if n_chosen == len(study.names):
         opening = f"Every column was kept ({n_chosen:,}); selecting gives"
-    low, high = (wording.score(end, means[1], "+") for end in (gain.low, gain.high))
+    like = min(abs(means[1]), 20 * (gain.high - gain.low)) or means[1]  # a narrow interval needs more digits
+    low, high = (wording.score(end, like, "+") for end in (gain.low, gain.high))
     return (
         f"{opening} a held-out {scale.label} of {selected}, {relation} {everything} with all "
         f"(95% interval of the gain: {low} to {high}); with no columns it is {baseline}."
@@ -111,7 +113,7 @@ def result_warnings(outer: Outer) -> list[str]:
                 f"On average the selection gives up {loss / lead:.0%} of what all columns gain over none. The folds "
                 "differ too much to confirm that; --repeats 3 would tell more, and --size best keeps more columns."
             )
-        if outer.verdict == "worse":
+        if outer.verdict == "worse" and loss > SLIGHT_LOSS * lead:
             warnings.append(
                 "The selection loses to all columns. To keep more of them, pass --size best or a larger size."
             )

@@ -15,7 +15,7 @@ MOST_SHUFFLED = 100
 """Past this many columns, a model that we cannot run natively lends its place to a forest."""
 MOST_REFITTED = 50
 REFIT_SECONDS = 2.0
-FEWEST_REFIT_ROWS = 2_000
+FEWEST_REFIT_ROWS = 5_000
 FEWEST_REFIT_FOLDS = 2
 
 
@@ -33,13 +33,12 @@ def importance_shares(study: Study, subset: Subset) -> dict[int, float]:
 def losses_without(study: Study, chosen: list[int]) -> dict[int, float]:
     """For the strongest of `chosen`: the fall in score when the set is refitted without it.
 
-    The cost is bounded without a clock, by training on fewer rows and then on fewer folds.
+    The cost is bounded without a clock, by using fewer folds and then fewer training rows.
     """
     whole, units, folds = frozenset(chosen), chosen[:MOST_REFITTED], list(study.problem.folds)
     share = REFIT_SECONDS / (study.fitter.cost(len(chosen)) * len(units) * len(folds))
-    rows = len(folds[0].train)
-    stride = max(1, int(min(1 / share, rows / FEWEST_REFIT_ROWS)))
-    count = min(len(folds), max(FEWEST_REFIT_FOLDS, int(share * stride * len(folds))))
+    count = min(len(folds), max(FEWEST_REFIT_FOLDS, int(share * len(folds))))
+    stride = max(1, int(min(count / (share * len(folds)), len(folds[0].train) / FEWEST_REFIT_ROWS)))
     work, numbers = study.work, range(len(folds) - count, len(folds))
     if stride > 1 and len(chosen) > 1:
         rng = np.random.default_rng(study.seed)
