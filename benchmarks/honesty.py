@@ -86,12 +86,11 @@ def planted() -> Iterator[Row]:
         table = pl.DataFrame(X).with_columns(y=X[:, :4].sum(axis=1) + rng.normal(size=400))
         columns = select(table, "y", random_state=seed).findings.columns
         twins = columns[0], columns[4]
-        if twins[0].kept != twins[1].kept:
-            kept, other = twins if twins[0].kept else twins[::-1]
-            listed.append(other.name in [substitute.name for substitute in kept.substitutes])
+        kept, other = twins if twins[0].kept else twins[::-1]
+        listed.append(other.name in [substitute.name for substitute in kept.substitutes])
         signal_shares += [column.fold_share for column in columns[1:4]]
         noise_shares += [column.fold_share for column in columns[5:]]
-    yield row("planted: a dropped near-copy is listed as a substitute", "always", f"{sum(listed)} of {len(listed)}")
+    yield row("planted: the near-copy is listed as a substitute", "always", f"{sum(listed)} of {len(listed)}")
     shares = f"{np.mean(signal_shares):.0%}, {np.mean(noise_shares):.0%}"
     yield row("planted: folds that choose a signal, and a noise column", "most, few", shares)
 

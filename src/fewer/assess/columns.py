@@ -34,11 +34,12 @@ class Evidence:
         return sorted(self.chosen, key=lambda unit: (-self.after.get(unit, 0), -self.before.get(unit, 0), unit))
 
     def relate(self, study: Study) -> None:
-        """A chosen unit's substitutes are among the others; any other's are among the chosen."""
+        """A chosen unit's substitutes may be any others; those of a unit that was left out are among the chosen."""
         ours, names, least = np.array(self.ranked[:MOST_RELATED]), study.names, least_notable(study.sample)
         strength, others = association(study.sample, ours), np.array(sorted(study.everything - self.chosen), np.intp)
         for row, unit in enumerate(ours.tolist()):
-            self.substitutes[unit] = nearest(strength[row, others], others, names, least)
+            rest = np.delete(np.arange(len(names)), unit)
+            self.substitutes[unit] = nearest(strength[row, rest], rest, names, least)
         for unit in others[strength[:, others].max(axis=0) >= least].tolist():
             self.substitutes[unit] = nearest(strength[:, unit], ours, names, least)
         mapped = ours[:MOST_MAPPED]
