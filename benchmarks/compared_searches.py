@@ -1,7 +1,7 @@
 """The searches side by side.
 
 `fewer.compare` with a tree and 1,000 evaluations for each search. Scores are held-out: the search is redone in each
-of 5 outer folds. Columns, evaluations and seconds are those of one run on all rows, on one thread.
+of 3 outer folds. Columns, evaluations and seconds are those of one run on all rows, on one thread.
 """
 
 from collections.abc import Iterator
@@ -26,7 +26,9 @@ SEARCHES = [
 
 def run(data: Path) -> Iterator[Row]:
     for name in ("ionosphere", "madelon"):
-        found = fewer.compare(data / f"{name}.parquet", "target", SEARCHES, model="tree", max_evaluations=1000).findings
+        found = fewer.compare(
+            data / f"{name}.parquet", "target", SEARCHES, model="tree", folds=3, max_evaluations=1000
+        ).findings
         table = f"{name}, {found.metric}"
         yield {
             "table": table,

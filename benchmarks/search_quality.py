@@ -117,7 +117,7 @@ def against_the_truth(data: Path) -> Iterator[Row]:
 
 def racing(data: Path) -> Iterator[Row]:
     shares, same = {}, {}
-    for name in ("spambase", "ionosphere", "german_credit"):
+    for name in ("spambase", "ionosphere", "german_credit", "sonar", "telco_churn"):
         X, y = load(data, name, 2000)
         fits, agreed = np.zeros(2), 0
         for seed in SEEDS:

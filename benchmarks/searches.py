@@ -3,7 +3,8 @@
 CPU time of a whole `fit` on one thread, with racing off. The tree searches use 3 folds of a simulated table of 3,000
 rows by 40 columns, and the peer's time is scaled to our number of candidates where the two differ. Boruta runs 25
 rounds of 100 trees on `madelon`: of depth 5 beside BorutaPy, and unpruned with permutation importance beside
-boruta-fru, which has no other setting. It needs sklearn-genetic-opt, mlxtend, Boruta and boruta-fru installed.
+boruta-fru, which has no other setting, on half the rows.
+It needs sklearn-genetic-opt, mlxtend, Boruta and boruta-fru installed.
 """
 
 from collections.abc import Callable, Iterator
@@ -100,6 +101,7 @@ def borutas(data: Path) -> Iterator[Row]:
     outcome = f"{selector.support_.sum()} confirmed; the peer {peer.support_.sum()}"
     yield row("Boruta; BorutaPy", "15x", our_seconds, peer_seconds, outcome)
 
+    frame, X, y = frame[::2], X[::2], y[::2]
     our_seconds, selector = ours(RandomForestClassifier(100), Boruta(ROUNDS, importance="permutation"), X, y)
     peer = boruta_fru.Boruta(max_runs=ROUNDS, trees=100, seed=0, threads=1)
     peer_seconds, _ = cpu_seconds(lambda: peer.fit(frame, pl.Series(y.astype(str)).cast(pl.Categorical)))

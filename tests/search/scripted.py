@@ -6,7 +6,7 @@ import numpy as np
 from sklearn.dummy import DummyRegressor
 
 from fewer.scoring.evaluator import Budget, Evaluator, Limits
-from fewer.scoring.fitter import Fitter, Importances, Scores
+from fewer.scoring.fitter import Fitter, Importances, Scores, Step
 from fewer.selectors.chain import Chain
 from fewer.selectors.posing import pose
 
@@ -26,6 +26,9 @@ class ScriptedFitter(Fitter):
     def importances(self, subset, fold, kind, shadow_seed=None):
         rng = np.random.default_rng(shadow_seed)
         return Importances(np.array([self.importance(unit, rng) for unit in sorted(subset)]), rng.random(len(subset)))
+
+    def step(self, subset, fold, kind):
+        return Step(self.script(subset), self.importances(subset, fold, kind).real)
 
 
 def scripted(score, width, *, smallest=1, largest=None, keep=(), costs=None, evaluations=None, importance=None, seed=0):
