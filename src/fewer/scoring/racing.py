@@ -10,7 +10,8 @@ from fewer.scoring.candidate import Candidate
 from fewer.scoring.units import Subset
 
 MIN_FOLDS = 4
-CONFIDENCE = 0.95
+CONFIDENCE = 0.98
+"""High, because every candidate is tested several times and one wrong drop changes a greedy search's whole path."""
 
 
 def race(
