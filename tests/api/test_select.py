@@ -32,6 +32,7 @@ def test_it_finds_the_signal_and_explains_each_column(report):
     assert kept in columns[copy].reason
     assert (columns["b"].fold_share, columns["id"].candidate) == (1, False)
     assert columns["b"].loss_without > 0.4
+    assert "'b'" in report.findings.questions[0]
 
 
 def test_the_json_has_the_promised_keys(report):

@@ -14,7 +14,7 @@ from fewer.scoring.units import Subset
 
 MOST_RELATED = 100
 MOST_MAPPED = 20
-NEAR_COPY = 0.9
+CLOSELY_TIED = 0.9
 
 
 @dataclass
@@ -77,4 +77,4 @@ def _reason(kept: bool, substitutes: list[Substitute]) -> str:
     if not substitutes:
         return "adds little to the selected columns"
     closest = substitutes[0]
-    return f"{'nearly a copy of' if closest.association >= NEAR_COPY else 'overlaps with'} {closest.name}"
+    return f"{'closely tied to' if closest.association >= CLOSELY_TIED else 'overlaps with'} {closest.name}"

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,7 @@ from fewer.display import wording
 from fewer.table.model import counted
 
 UNSTABLE = 0.4
+MOSTLY_SHARED = 0.6
 SLIGHT_LOSS, NOTABLE_LOSS = 0.03, 0.15
 """As shares of what all columns gain over none."""
 FEW_OF_A_CLASS = 20
@@ -100,8 +102,10 @@ def result_warnings(outer: Outer) -> list[str]:
             f"{lost} of {len(outer.results)} outer folds could not be scored, and are left out of the scores."
         )
     if outer.verdict not in (None, "no signal"):
-        stability = outer.stability
-        if stability is not None and stability < UNSTABLE:
+        stability, subsets = outer.stability, [result.subset for result in outer.results]
+        # The index is also low when nearly everything is kept, though the folds then differ in little.
+        shared = np.mean([len(one & other) / len(one | other) for one, other in combinations(subsets, 2)])
+        if stability is not None and stability < UNSTABLE and shared < MOSTLY_SHARED:
             warnings.append(
                 f"The choice is unstable (stability {stability:z.2f}): other rows would give other columns. "
                 "Trust those that most folds chose."
@@ -124,11 +128,14 @@ def notices(study: Study) -> list[str]:
     return [notice.message for notice in study.dataset.notices if not notice.warning]
 
 
-def timeliness_question(strongest: list[str]) -> str:
+def timeliness_questions(outer: Outer, shares: dict[int, float]) -> list[str]:
     """No statistic can tell that a column is filled in after the event."""
-    names = strongest[:STRONGEST_ASKED]
+    strongest = sorted(shares, key=shares.__getitem__, reverse=True)[:STRONGEST_ASKED]
+    names = [outer.study.names[unit] for unit in strongest if shares[unit] > shares[strongest[0]] / 10]
+    if not names or outer.verdict == "no signal":
+        return []
     verb, pronoun = ("Are", "them") if names[1:] else ("Is", "it")
-    return f"{verb} {and_listed(names)} known when the prediction is made? If not, leave {pronoun} out with --drop."
+    return [f"{verb} {and_listed(names)} known when the prediction is made? If not, leave {pronoun} out with --drop."]
 
 
 def split_of(study: Study) -> Split:

@@ -42,7 +42,6 @@ def assess_selection(study: Study, provenance: Callable[[], Provenance]) -> tupl
 
     features = [study.names[unit] for unit in evidence.ranked]
     leaks = leaks or remarks.too_good(outer, features)
-    has_strongest = evidence.after and outer.verdict != "no signal"
     labels, counts = np.unique(study.y if study.classify else [], return_counts=True)
     findings = Findings(
         target=study.dataset.y.name,
@@ -65,7 +64,7 @@ def assess_selection(study: Study, provenance: Callable[[], Provenance]) -> tupl
         cut_short=run.cut_short,
         warnings=[*(leak.warning for leak in leaks), *remarks.data_warnings(study), *remarks.result_warnings(outer)],
         leaks=[leak.columns for leak in leaks],
-        questions=[*study.splitting.questions, *([remarks.timeliness_question(features)] if has_strongest else [])],
+        questions=[*study.splitting.questions, *remarks.timeliness_questions(outer, evidence.after)],
         notices=[*remarks.notices(study), *selector.notes_],
         split=remarks.split_of(study),
         folds=_folds(outer),
