@@ -2,7 +2,10 @@
 
 import time
 from collections.abc import Callable
-from typing import TypeVar
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
+from pathlib import Path
+from typing import Any, TypeVar
 
 T = TypeVar("T")
 Row = dict[str, str]
@@ -27,3 +30,20 @@ def seconds(value: float) -> str:
 
 def times(ratio: float) -> str:
     return f"{ratio:,.0f}x" if ratio >= 10 else f"{ratio:.2f}x"
+
+
+def in_own_process(job: Callable[..., T], *arguments: Any) -> tuple[T, float]:
+    """The job's result, and the peak megabytes of a fresh process that ran it, libraries included."""
+    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+        return pool.submit(_with_peak, job, *arguments).result()
+
+
+def _with_peak(job: Callable[..., T], *arguments: Any) -> tuple[T, float]:
+    result = job(*arguments)
+    # The high-water mark in `resource` would include the parent's.
+    status = dict(line.split(":", 1) for line in Path("/proc/self/status").read_text(encoding="utf-8").splitlines())
+    return result, int(status["VmHWM"].split()[0]) / 1024
+
+
+def compared(job: str, target: str, ours: float, peer: float) -> Row:
+    return {"job": job, "target": target, "fewer": seconds(ours), "peer": seconds(peer), "ratio": times(peer / ours)}

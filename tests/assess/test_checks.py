@@ -6,7 +6,8 @@ from scipy import stats
 from fewer.assess import inference
 from fewer.assess.association import association
 from fewer.assess.leaks import find_leaks
-from fewer.assess.sample import Sample, sample_rows
+from fewer.assess.sample import Sample
+from fewer.scoring.sampling import sample_rows
 from fewer.scoring.units import Units
 from fewer.table.columns import Columns
 from tests.assess.tables import planted, visits

@@ -77,7 +77,7 @@ def test_a_repaired_forest_equals_a_fresh_one(seed, n_classes):
     options = {"random_cuts": [False, True], "max_leaf_nodes": [None, None, 6], "min_impurity_decrease": [0, 0, 0.01]}
     rules = random_settings(rng, n_classes, ("gini", "entropy"), n_estimators=[1, 3], **options)
     weights = rng.choice([None, "fractional"]) and rng.uniform(0.1, 3, len(y))
-    importance = [None, "impurity", Judges(False, y, np.ones(len(y)))][rng.integers(3)]
+    importance = [None, "impurity", Judges(False, y, np.ones(len(y)), np.arange(len(y)))][rng.integers(3)]
     repaired, fresh = (make_forest(X, y, n_classes, rules, weights, threads) for threads in (2, 1))
     subset = set(range(X.shape[1]))
     for _ in range(12):
@@ -93,7 +93,7 @@ def test_permutation_importance_equals_predicting_again_with_a_unit_swapped():
     X, y = awkward_table(rng, 120, 6, 0)
     units, weights, rules = np.array([0, 1, 1, 2, 3, 3]), rng.uniform(1, 2, 120), Settings("squared_error")
     forest = make_forest(X, y, 0, rules, units=units)
-    fitted = forest.fit([slots(range(6))], Judges(False, y, weights))
+    fitted = forest.fit([slots(range(6))], Judges(False, y, weights, np.arange(120)))
     key = twin.derive(rules.seed, 0)
     donors = 90 + np.array([(twin.derive(~key % 2**64, row) >> 32) * 30 >> 31 for row in range(30)])
 

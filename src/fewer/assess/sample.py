@@ -5,25 +5,13 @@ from typing import Self
 
 import numpy as np
 
+from fewer.scoring.sampling import sample_rows
 from fewer.scoring.units import Units
 from fewer.table.columns import Columns, Holds
 
 ROWS = 4_000
 CELLS = 10_000_000
 FEWEST_ROWS = 200
-
-
-def sample_rows(y: np.ndarray, classify: bool, count: int, seed: int, per_class: int) -> np.ndarray:
-    """About `count` ascending positions. A class that would get fewer than `per_class` rows is topped up."""
-    if len(y) <= count:
-        return np.arange(len(y))
-    order = np.random.default_rng(seed).permutation(len(y))
-    if not classify:
-        return np.sort(order[:count])
-    classes = np.unique(y, return_inverse=True)[1][order]
-    least = min(per_class, count // (classes.max() + 1))
-    rare = [order[classes == label][:least] for label in range(classes.max() + 1)]
-    return np.unique(np.concatenate([order[:count], *rare]))
 
 
 def as_codes(columns: Columns, column: int) -> np.ndarray:

@@ -9,13 +9,14 @@ import polars as pl
 
 from fewer.assess.layout import Layout
 from fewer.assess.run import Run
-from fewer.assess.sample import Sample, sample_rows
+from fewer.assess.sample import Sample
 from fewer.assess.scale import Scale
 from fewer.assess.splitting import Splitting
 from fewer.assess.trial import baseline_scores
 from fewer.errors import InputError
 from fewer.scoring.answers import Stopped
 from fewer.scoring.engines import choose_fitter
+from fewer.scoring.sampling import sample_rows
 from fewer.scoring.units import Subset
 from fewer.scoring.work import Work
 from fewer.selectors.posing import pose

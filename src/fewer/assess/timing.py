@@ -10,9 +10,9 @@ import numpy as np
 from sklearn import ensemble
 
 from fewer.assess.findings import Seconds
-from fewer.assess.sample import sample_rows
 from fewer.assess.study import Study
 from fewer.scoring.problem import Fold
+from fewer.scoring.sampling import sample_rows
 from fewer.scoring.training import Trainer
 from fewer.scoring.units import Subset
 

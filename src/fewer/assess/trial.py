@@ -9,7 +9,6 @@ from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 
 from fewer.assess.layout import Layout
-from fewer.assess.sample import sample_rows
 from fewer.assess.scale import Scale
 from fewer.assess.structure import Suspect
 from fewer.errors import InputError
@@ -17,6 +16,7 @@ from fewer.scoring.engines import choose_fitter
 from fewer.scoring.fitter import Fitter
 from fewer.scoring.metric import Metric
 from fewer.scoring.problem import Fold, Problem
+from fewer.scoring.sampling import sample_rows
 from fewer.selectors.posing import pose
 
 TREES = 25

@@ -6,10 +6,9 @@ from fewer.assess.study import Study
 from fewer.scoring.answers import Importances
 from fewer.scoring.engines import stand_in
 from fewer.scoring.problem import Fold
-from fewer.scoring.seeding import seeded
 from fewer.scoring.units import Subset
 from fewer.scoring.work import importances_of
-from fewer.selectors.defaults import default_forest
+from fewer.selectors.defaults import quick_forest
 
 MOST_SHUFFLED = 100
 """Past this many columns, a model that we cannot run natively lends its place to a forest."""
@@ -23,8 +22,7 @@ def importance_shares(study: Study, subset: Subset) -> dict[int, float]:
     """Permutation importance within the subset, as shares of its total."""
     work = study.work
     if study.fitter.engine != "native" and len(subset) > MOST_SHUFFLED:
-        forest = seeded(default_forest(study.dataset.task), study.seed)
-        work = study.run.work(stand_in(study.fitter, forest, study.fitter.threads))
+        work = study.run.work(stand_in(study.problem, quick_forest(study.problem), study.fitter.threads))
     [measured] = work.each(importances_of, [(subset, "permutation", None)], Importances)
     worth = np.where(np.isfinite(measured.real), np.maximum(measured.real, 0), 0)
     return dict(zip(sorted(subset), (worth / (worth.sum() or 1)).tolist(), strict=True))

@@ -4,7 +4,7 @@ from fewer.engine.compiler import inlined, signed, unsigned
 from fewer.engine.draws import below, derive
 from fewer.engine.sample import BALANCED_TOTAL, Rules, Sample
 from fewer.engine.scans import label_of
-from fewer.engine.workspace import UNGROWN, Tree, Workspace
+from fewer.engine.workspace import NO_FEATURE, UNGROWN, Tree, Workspace
 
 
 @inlined
@@ -28,7 +28,7 @@ def plant(tree: Tree, sample: Sample, rules: Rules, work: Workspace, key: int) -
         tree.rows[unsigned(size)] = sample.rows[position]
         tree.payloads[unsigned(size)] = payload | min(weight, (1 << rules.weight_bits) - 1)
         size += (weight > 0) | (sample.draws == 0)
-    tree.nodes[0].left, tree.nodes[0].right = UNGROWN, size
+    tree.nodes[0].feature, tree.nodes[0].left, tree.nodes[0].right = NO_FEATURE, UNGROWN, size
 
 
 @inlined

@@ -101,9 +101,14 @@ def _load_cells(work: Workspace, width: int, columns: Any, start: int, used: int
     lowest = highest - 1
     for row in range(len(rows.numbers)):
         offset = rows.numbers[row] * width
-        stored = (
-            load(work.matrix.ranks, offset + start, lanes) if start >= 0 else gather(work.matrix.ranks, offset, columns)
-        )
+        if start >= 0:
+            stored = load(work.matrix.ranks, offset + start, lanes)
+        elif used <= 4:
+            stored = gather(work.matrix.ranks, offset, columns, 4)
+        elif used <= 8:
+            stored = gather(work.matrix.ranks, offset, columns, 8)
+        else:
+            stored = gather(work.matrix.ranks, offset, columns)
         ranks = where(in_use, convert(stored, work.cells), 0)
         lowest, highest = minimum(lowest, ranks), maximum(highest, ranks)
         store(work.cells, row * lanes, ranks << rank_shift(rules) | rows.payloads[row])

@@ -88,13 +88,12 @@ class Forest:
             self._kept = _NO_SLOTS  # an interrupted repair leaves the trees unusable
         width = min(2 * max(sizes), max(sizes) + int(np.count_nonzero(ranked.has_gaps[slots])))
         judges = importance if isinstance(importance, Judges) else None
-        n_units = int(ranked.units[slots].max()) + 1 if judges else 0
 
         def fit_trees(trees: tuple[int, int]) -> Fitted:
             predictions = np.zeros((len(subsets), len(fold.sample.held), fold.n_outputs))
             fitted = Fitted(predictions, np.zeros(0 if importance is None else n_slots))
             work = allocate_workspace(ranked, fold, width, len(job.parent_slots), self.threads.stop_flag)
-            probe = allocate_probe(fold, judges, n_units, n_slots)
+            probe = allocate_probe(fold, judges, ranked.units[slots], n_slots)
             share = job._replace(first_tree=trees[0], end_tree=trees[1])
             spare = allocate_trees(fold, 0 if in_place else 1)
             _fit(share, ranked, fold.sample, fold.rules, self._trees, spare, work, probe, fitted)

@@ -1,7 +1,8 @@
 """Permutation importance of one tree: how its squared error grows when a unit's values come from another row.
 
 A row's prediction changes only if the borrowed value takes another turn somewhere on the row's own path. So each row
-goes down once, and a detour starts at the first such turn of each unit.
+goes down once, and a detour starts at the first such turn of each unit. Rows go down 64 at a time, a level at once,
+so that the processor can wait for many of their loads together.
 """
 
 from typing import Any, NamedTuple
@@ -10,56 +11,73 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fewer.engine.bootstrap import count_draws
-from fewer.engine.compiler import inlined, signed, unsigned
+from fewer.engine.compiler import inlined, unsigned
 from fewer.engine.draws import below, derive
 from fewer.engine.growth import Context, rows_of
 from fewer.engine.leaves import leaf_value
 from fewer.engine.partition import goes_left
+from fewer.engine.ranks import Ranked
 from fewer.engine.sample import Fold, Sample
 from fewer.engine.workspace import NO_FEATURE, Tree
 
 _ROUNDING = 2.0**20  # makes the sums over trees exact
-
-
-class Probe(NamedTuple):
-    """The rows that judge a tree: the training rows that its bootstrap left out, or else the held-out rows."""
-
-    out_of_bag: bool
-    rows: NDArray[np.uint32]
-    truth: NDArray[np.float64]
-    weights: NDArray[np.float64]
-    chosen: NDArray[np.uint32]  # scratch from here on
-    values: NDArray[np.float64]  # [leaf's first position, output]
-    squares: NDArray[np.float64]
-    detoured: NDArray[np.int64]  # by unit, the last row that took a detour for it
-    detour_slots: NDArray[np.uint32]
-    detour_ends: NDArray[np.uint32]
-    rises: NDArray[np.float64]  # by slot
+_PARTY = 64
+_ENOUGH_ROWS = 50_000
+_WALKER = np.dtype([(name, np.int32) for name in ("member", "position", "start", "slot")])
 
 
 class Judges(NamedTuple):
-    """`targets` and `weights` are for every row of the table."""
+    """The rows that judge a tree: those whose whole group its bootstrap left out, or else the held-out rows.
+
+    The arrays have an entry for every row of the table. Groups are numbered from 0.
+    """
 
     out_of_bag: bool
     targets: NDArray
     weights: NDArray
+    groups: NDArray
 
 
-def allocate_probe(fold: Fold, judges: Judges | None, n_units: int, n_slots: int) -> Probe:
-    positions = len(fold.sample.rows) + 1 if judges else 0
-    rows = fold.sample.rows if judges and judges.out_of_bag else fold.sample.held if judges else fold.sample.held[:0]
+class Probe(NamedTuple):
+    out_of_bag: bool
+    rows: NDArray[np.uint32]
+    truth: NDArray[np.float64]
+    weights: NDArray[np.float64]
+    groups: NDArray[np.uint32]
+    drawn_by: NDArray[np.int64]  # scratch from here on; by group, the key of the last tree that drew from it
+    chosen: NDArray[np.uint32]
+    values: NDArray[np.float64]  # [leaf's first position, output]
+    squares: NDArray[np.float64]
+    sources: NDArray[np.uint32]  # [member of the party, own row or donor]
+    walkers: NDArray  # one for each member, then the detours
+    moving: NDArray[np.uint32]
+    detoured: NDArray[np.uint64]  # by unit, a bit for each member that has taken its detour
+    rises: NDArray[np.float64]  # by slot
+
+
+def allocate_probe(fold: Fold, judges: Judges | None, units: NDArray, n_slots: int) -> Probe:
+    """For a subset whose features have these `units`. Without judges, the probe is empty."""
+    if judges is None:
+        judges, rows, units, n_slots = Judges(False, *np.empty((3, 0))), fold.sample.held[:0], units[:0], 0
+    else:
+        rows = fold.sample.rows if judges.out_of_bag else fold.sample.held
+    positions = len(fold.sample.rows) + 1 if len(rows) else 0
+    walkers = _PARTY * (min(len(units), positions) + 1) + 1
     return Probe(
-        out_of_bag=bool(judges and judges.out_of_bag),
+        out_of_bag=judges.out_of_bag,
         rows=rows,
-        truth=(judges.targets[rows] - fold.low) / fold.span if judges else np.empty(0),
-        weights=judges.weights[rows] if judges else np.empty(0),
+        truth=(judges.targets[rows] - fold.low) / fold.span,
+        weights=judges.weights[rows],
+        groups=judges.groups[rows].astype(np.uint32),
+        drawn_by=np.full(len(judges.groups), -1),
         chosen=np.empty(len(rows) + 1, np.uint32),
         values=np.empty((positions, fold.n_outputs)),
         squares=np.empty(positions),
-        detoured=np.empty(n_units if judges else 0, np.int64),
-        detour_slots=np.empty(positions, np.uint32),
-        detour_ends=np.empty(positions, np.uint32),
-        rises=np.zeros(n_slots if judges else 0),
+        sources=np.empty((_PARTY, 2), np.uint32),
+        walkers=np.empty(walkers, _WALKER),
+        moving=np.empty(walkers, np.uint32),
+        detoured=np.zeros(int(units.max(initial=0)) + 1, np.uint64),
+        rises=np.zeros(n_slots),
     )
 
 
@@ -67,40 +85,35 @@ def allocate_probe(fold: Fold, judges: Judges | None, n_units: int, n_slots: int
 def add_permutation_importances(
     tree: Tree, context: Context, sample: Sample, probe: Probe, key: int, listed: tuple[int, int], by_slot: NDArray
 ) -> None:
-    work, ranked, (leaves, splits) = context.work, context.ranked, listed
+    work, (leaves, splits) = context.work, listed
     for leaf in range(leaves):
         span = work.leaves[leaf]
         leaf_value(rows_of(tree, span).payloads, context.rules, probe.values[span.start])
         probe.squares[span.start] = 0
         for value in probe.values[span.start]:
             probe.squares[span.start] += value * value
-    for position in work.splits[:splits]:
-        probe.detoured[ranked.units[tree.nodes[position].feature]] = -1
 
     if probe.out_of_bag:
         count_draws(sample, work, key)
-    count, total_weight = 0, 0.0
-    for position in range(len(probe.rows)):
-        probe.chosen[count] = position
-        count += not probe.out_of_bag or work.spare_rows[position] == 0
+        for judge in range(len(probe.rows)):
+            group = probe.groups[judge]
+            probe.drawn_by[group] = key if work.spare_rows[judge] else probe.drawn_by[group]
+    count, total_weight, stride = 0, 0.0, 1 + len(probe.rows) // _ENOUGH_ROWS
+    for judge in range(key % stride, len(probe.rows), stride):
+        is_chosen = probe.drawn_by[probe.groups[judge]] != key
+        probe.chosen[count] = judge
+        count, total_weight = count + is_chosen, total_weight + is_chosen * probe.weights[judge]
 
-    for judge in probe.chosen[:count]:
-        row, donor = probe.rows[judge], probe.rows[below(derive(~key, judge), len(probe.rows))]
-        position, start, detours = signed(tree.nodes[0].left), 0, 0
-        while _is_split(tree, position):
-            node = tree.nodes[unsigned(position)]
-            left, unit = goes_left(ranked, node, row), ranked.units[unsigned(node.feature)]
-            if goes_left(ranked, node, donor) != left and probe.detoured[unit] != judge:
-                probe.detoured[unit] = judge
-                probe.detour_slots[unsigned(detours)] = node.feature
-                probe.detour_ends[unsigned(detours)] = _detour(tree, context, position, start, row, donor)
-                detours += 1
-            position, start = _step(node, position, start, left)
-        loss = _loss(probe, unsigned(start), judge)
-        total_weight += probe.weights[judge]
-        for detour in range(detours):
-            rise = _loss(probe, probe.detour_ends[detour], judge) - loss
-            probe.rises[probe.detour_slots[detour]] += probe.weights[judge] * rise
+    for first in range(0, count if splits else 0, _PARTY):
+        party = probe.chosen[first : min(first + _PARTY, count)]
+        end = _go_down(tree, context.ranked, probe, party, key)
+        _take_detours(tree, context.ranked, probe, end)
+        for number in range(_PARTY, end):
+            detour = probe.walkers[number]
+            judge, own = party[unsigned(detour.member)], probe.walkers[unsigned(detour.member)]
+            rise = _loss(probe, detour.start, judge) - _loss(probe, own.start, judge)
+            probe.rises[unsigned(detour.slot)] += probe.weights[judge] * rise
+            probe.detoured[context.ranked.units[unsigned(detour.slot)]] = 0
 
     for position in work.splits[:splits]:
         slot = tree.nodes[position].feature
@@ -110,33 +123,59 @@ def add_permutation_importances(
 
 
 @inlined
-def _is_split(tree: Tree, position: int) -> bool:
-    if position <= 0:
-        return False
-    node = tree.nodes[unsigned(position)]
-    return (node.feature != NO_FEATURE) & (not node.pruned)
+def _go_down(tree: Tree, ranked: Ranked, probe: Probe, party: NDArray, key: int) -> int:
+    """Take each member to its own leaf, and start its detours. Returns where the detours end in `walkers`."""
+    for member in range(len(party)):
+        probe.sources[member, 0] = probe.rows[party[member]]
+        probe.sources[member, 1] = probe.rows[below(derive(~key, party[member]), len(probe.rows))]
+        probe.walkers[member].position, probe.walkers[member].start = tree.nodes[0].left, 0
+        probe.moving[member] = member
+    moving, end = len(party), _PARTY
+    while moving:
+        still = 0
+        for member in probe.moving[:moving]:
+            walker, detour = probe.walkers[member], probe.walkers[unsigned(end)]
+            node = tree.nodes[unsigned(walker.position)]
+            left, unit = goes_left(ranked, node, probe.sources[member, 0]), ranked.units[unsigned(node.feature)]
+            turns = np.uint64(goes_left(ranked, node, probe.sources[member, 1]) != left) << member
+            detour.member, detour.slot = member, node.feature
+            detour.position, detour.start = walker.position, walker.start
+            end += turns & ~probe.detoured[unit] != 0
+            probe.detoured[unit] |= turns
+            probe.moving[unsigned(still)] = member
+            still += _step(tree, walker, node, left)
+        moving = still
+    return end
 
 
 @inlined
-def _step(node: Any, position: int, start: int, left: bool) -> tuple[int, int]:
-    return signed(node.right + (node.left - node.right) * left), position + (start - position) * left
+def _take_detours(tree: Tree, ranked: Ranked, probe: Probe, end: int) -> None:
+    moving = end - _PARTY
+    for number in range(moving):
+        probe.moving[number] = _PARTY + number
+    while moving:
+        still = 0
+        for number in probe.moving[:moving]:
+            walker = probe.walkers[number]
+            node = tree.nodes[unsigned(walker.position)]
+            borrows = ranked.units[unsigned(node.feature)] == ranked.units[unsigned(walker.slot)]
+            left = goes_left(ranked, node, probe.sources[unsigned(walker.member), unsigned(borrows)])
+            probe.moving[unsigned(still)] = number
+            still += _step(tree, walker, node, left)
+        moving = still
 
 
 @inlined
-def _detour(tree: Tree, context: Context, position: int, start: int, row: int, donor: int) -> int:
-    """Go down from `position`, taking that node's unit from `donor`. Returns the leaf's first position."""
-    units = context.ranked.units
-    unit = units[unsigned(tree.nodes[unsigned(position)].feature)]
-    while _is_split(tree, position):
-        node = tree.nodes[unsigned(position)]
-        source = donor if units[unsigned(node.feature)] == unit else row
-        position, start = _step(node, position, start, goes_left(context.ranked, node, source))
-    return start
+def _step(tree: Tree, walker: Any, node: Any, left: bool) -> bool:
+    """Move to a child, without a branch. Returns whether it has children too."""
+    walker.start = walker.position + (walker.start - walker.position) * left
+    walker.position = max(node.right + (node.left - node.right) * left, 0)
+    child = tree.nodes[unsigned(walker.position)]
+    return (child.feature != NO_FEATURE) & (not child.pruned)
 
 
 @inlined
 def _loss(probe: Probe, leaf: int, judge: int) -> float:
     """Squared error, less a part that depends only on the row."""
-    truth = probe.truth[judge]
-    agreement = probe.values[leaf, 0] * truth if probe.values.shape[1] == 1 else probe.values[leaf, unsigned(truth)]
-    return probe.squares[leaf] - 2 * agreement
+    truth, values = probe.truth[judge], probe.values[unsigned(leaf)]
+    return probe.squares[unsigned(leaf)] - 2 * (values[0] * truth if len(values) == 1 else values[unsigned(truth)])

@@ -6,6 +6,7 @@ LLVM's generic vector types: AVX-512 where there is one, narrower instructions e
 
 import operator
 from collections.abc import Callable, Iterator
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -169,13 +170,13 @@ def store(array: Any, start: Any, vector: Vector) -> Any:
 
 
 @instruction
-def gather(array: Any, start: Any, offsets: Vector) -> Any:
-    """The elements at `start + offsets`. Scalar loads beat the processors' own gather instructions."""
+def gather(array: Any, start: Any, offsets: Vector, count: Any = None) -> Any:
+    """The elements at `start + offsets`, or with a constant `count` only the first so many, and then zeros."""
     vector = Vector(array.dtype, offsets.lanes)
 
-    def emit(emitter: Emitter, data: Any, at: Any, steps: Any) -> Any:
-        result = emitter.context.get_value_type(vector)(ir.Undefined)
-        for lane, address in emitter.lane_addresses(data, array, at, steps):
+    def emit(emitter: Emitter, data: Any, at: Any, steps: Any, *_: Any) -> Any:
+        result = emitter.context.get_value_type(vector)(None)
+        for lane, address in islice(emitter.lane_addresses(data, array, at, steps), count and count.literal_value):
             result = emitter.builder.insert_element(result, emitter.builder.load(address), lane)
         return result
 

@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fewer.scoring.answers import ImportanceKind, Path, Step, eliminate_stepwise
+from fewer.scoring.answers import ImportanceKind, Path, Step
 from fewer.scoring.fitter import Fitter
+from fewer.scoring.stepwise import eliminate_stepwise
 from fewer.scoring.units import Subset, ascending
 from fewer.scoring.work import Work
 
@@ -52,7 +53,9 @@ def curves(
 
     # Going a size at a time gives the same paths, and leaves a curve to choose from if the clock runs out.
     if not work.fitter.repairs or seconds[-1] * len(folds) > work.budget.seconds_left:
-        for done, paths in enumerate(eliminate_stepwise(fit_each, len(folds), pool, sizes, required)):
+        for done, paths in enumerate(
+            eliminate_stepwise(work.fitter.problem, fit_each, folds, pool, sizes, kind, required)
+        ):
             yield curve(paths), seconds[done] / seconds[-1]
         return
     groups = [[fold] for fold in folds] if work.n_machines > 1 or seconds[-1] > SECONDS_WORTH_SAVING else [folds]

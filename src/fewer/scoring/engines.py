@@ -29,6 +29,6 @@ def choose_fitter(problem: Problem, engine: str = "auto", threads: int = 1, *, r
     return Fitter(problem, threads, raise_errors=raise_errors)
 
 
-def stand_in(fitter: Fitter, forest: Any, threads: int) -> Fitter:
+def stand_in(problem: Problem, forest: Any, threads: int) -> Fitter:
     """A fitter of `forest` on the same rows and folds. What is meant for the user's own model does not reach it."""
-    return choose_fitter(replace(fitter.problem, estimator=forest, fit_params={}), "auto", threads)
+    return choose_fitter(replace(problem, estimator=forest, fit_params={}), "auto", threads)

@@ -17,6 +17,7 @@ from fewer.scoring.engines import stand_in
 from fewer.scoring.fitter import Fitter
 from fewer.scoring.history import MAX_ROWS, History
 from fewer.scoring.limits import Limits
+from fewer.scoring.problem import Problem
 from fewer.scoring.racing import MIN_FOLDS, race
 from fewer.scoring.statistics import statistic
 from fewer.scoring.units import Subset, ascending
@@ -42,9 +43,9 @@ class Evaluator:
         racing: bool = False,
         workers: Workers | None = None,
         checkpoint: Checkpoint | None = None,
-        forest: Any = None,
+        forest: Callable[[Problem], Any] | None = None,
     ) -> None:
-        """`forest` is the estimator behind `proxy`; None is the problem's own."""
+        """`forest` makes the estimator behind `proxy`; None is the problem's own."""
         self.fitter, self.problem = fitter, fitter.problem
         self.n_units, self.n_folds = len(self.problem.units), len(self.problem.folds)
         self.limits = limits or Limits(1, self.n_units)
@@ -60,22 +61,26 @@ class Evaluator:
         """Whether any candidate was proposed in the light of these folds' scores."""
         self._racing = racing and self.n_folds >= MIN_FOLDS
         self._work = Work(fitter, workers or Workers(), checkpoint, self.budget)
-        self._forest, self._proxy = forest, None
+        self._forest = forest
+        self._proxies: dict[int | None, Evaluator] = {}
         self._means: dict[bytes, float] = {}
         self._raced: set[bytes] = set()
         self._on_progress: Callable[[], None] = self._report
         self.begin("search")
 
-    def score(self, subsets: Sequence[Subset], near: Subset | None = None, bar: float | None = None) -> np.ndarray:
+    def score(
+        self, subsets: Sequence[Subset], near: Subset | None = None, bar: float | None = None, *, adaptive: bool = True
+    ) -> np.ndarray:
         """One step of a search: each subset's score, or -inf if it failed, was raced, or is empty.
 
         `near` is a subset that these differ little from. `bar` allows racing: scores below it do not matter to the
         caller, and `math.inf` says that only the batch's winner does. Subsets outside the size limits may be scored,
-        but cannot be the answer. Repeats come from the cache and cost no budget.
+        but cannot be the answer. Repeats come from the cache and cost no budget. `adaptive=False` says that the
+        subsets were not proposed in the light of these folds' scores, so that they need no fresh ones.
         """
         if self._idle_steps == self.budget.patience:
             raise Stopped("patience")
-        self.is_adaptive = True
+        self.is_adaptive |= adaptive
         bar = bar if self._racing else None
         keys = [pack(subset, self.n_units) for subset in subsets]
         settled = self._raced if bar is not None else ()
@@ -165,26 +170,26 @@ class Evaluator:
         self._on_progress()
         return statistic(self.problem, name, pool)
 
-    def proxy(self) -> "Evaluator":
+    def proxy(self, n_rows: int | None = None) -> "Evaluator":
         """An evaluator of a quick forest on the same folds and clock, whose candidates are never the answer.
 
-        It is this one if the model is a forest already.
+        The forest is the model itself if that is one. With `n_rows` it sees only a sample of the table.
         """
-        if self._forest is None:
-            return self
-        if self._proxy is None:
-            fitter = stand_in(self.fitter, self._forest, self._work.workers.count)
-            self._proxy = Evaluator(
-                fitter,
-                self.limits,
-                self.budget,
-                racing=self._racing,
-                workers=self._work.workers,
-                checkpoint=self._work.checkpoint,
+        if n_rows not in self._proxies:
+            problem = self.problem if n_rows is None else self.problem.sampled(n_rows)
+            forest = self._forest(problem) if self._forest else problem.estimator
+            if n_rows is None and type(forest) is type(problem.estimator) and self.fitter.engine == "native":
+                fitter = self.fitter
+            else:
+                fitter = stand_in(problem, forest, self._work.workers.count)
+            work = self._work
+            proxy = Evaluator(
+                fitter, self.limits, self.budget, racing=self._racing, workers=work.workers, checkpoint=work.checkpoint
             )
-            self._proxy._on_progress = self._report
-        self._proxy.begin(self.stage)
-        return self._proxy
+            proxy._on_progress, proxy.advance = self._report, self.advance
+            self._proxies[n_rows] = proxy
+        self._proxies[n_rows].begin(self.stage)
+        return self._proxies[n_rows]
 
     def rescore(self, subsets: Sequence[Subset], fitter: Fitter) -> np.ndarray:
         """[subset, fold] by a fitter with other folds or parameters; outside the history and `max_evaluations`."""

@@ -9,10 +9,11 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from fewer.errors import InputError
-from fewer.scoring.answers import ImportanceKind, Importances, Path, Scores, Step, Stopped, describe, eliminate_stepwise
+from fewer.scoring.answers import ImportanceKind, Importances, Path, Scores, Step, Stopped, describe
 from fewer.scoring.cost import fit_bytes, fit_seconds
 from fewer.scoring.importance import despite_failures, measure_importances, model_importances
 from fewer.scoring.problem import Fold, Problem
+from fewer.scoring.stepwise import eliminate_stepwise
 from fewer.scoring.training import Trainer
 from fewer.scoring.units import Subset
 
@@ -30,6 +31,7 @@ class Fitter:
     """A "native" fitter is handed whole batches, which it spreads over `threads` itself."""
     repairs: ClassVar[bool] = False
     """Whether `eliminate` reuses work between sizes. If not, it is run a size at a time and saved after each."""
+    is_linear: ClassVar[bool] = False
 
     def __init__(
         self,
@@ -95,7 +97,7 @@ class Fitter:
                 self.step(subset, fold, kind if rank else None) for subset, fold in zip(subsets, folds, strict=True)
             ]
 
-        *_, paths = eliminate_stepwise(fit_each, len(folds), start, sizes, required)
+        *_, paths = eliminate_stepwise(self.problem, fit_each, folds, start, sizes, kind, required)
         return paths
 
     def step(self, subset: Subset, fold: int | None, kind: ImportanceKind | None) -> Step:

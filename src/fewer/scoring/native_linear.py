@@ -14,12 +14,13 @@ from fewer.engine.linear_fold import WIDEST_GRAM, LinearFold
 from fewer.engine.linear_metrics import Truth, rounded
 from fewer.engine.linear_solve import ShrinkingFit
 from fewer.engine.linear_threads import one_blas_thread
-from fewer.scoring.answers import ImportanceKind, Importances, Path, Scores, Step, describe, eliminate_stepwise
+from fewer.scoring.answers import ImportanceKind, Importances, Path, Scores, Step, describe
 from fewer.scoring.fitter import Fitter
 from fewer.scoring.importance import held_out_folds
 from fewer.scoring.linear_models import has_native_metric, linear_model, why_not_linear
 from fewer.scoring.linear_steps import Layout, plan_steps
 from fewer.scoring.problem import Fold, Problem
+from fewer.scoring.stepwise import eliminate_stepwise
 from fewer.scoring.training import Fitted, View
 from fewer.scoring.units import Subset, ascending
 
@@ -27,6 +28,7 @@ from fewer.scoring.units import Subset, ascending
 class LinearFitter(Fitter):
     engine = "native"
     repairs = True
+    is_linear = True
 
     @classmethod
     def why_not(cls, problem: Problem) -> str | None:
@@ -67,7 +69,7 @@ class LinearFitter(Fitter):
             self.check()
             return [follow(subset, rank) for follow, subset in zip(followers, subsets, strict=True)]
 
-        return deque(eliminate_stepwise(fit_each, len(folds), start, sizes, required), maxlen=1).pop()
+        return deque(eliminate_stepwise(self.problem, fit_each, folds, start, sizes, kind, required), maxlen=1).pop()
 
     @one_blas_thread
     def step(self, subset: Subset, fold: int | None, kind: ImportanceKind | None) -> Step:
@@ -101,7 +103,7 @@ class LinearFitter(Fitter):
         """A function that scores and ranks `start`, and then ever smaller parts of it, by updating its fits."""
         layout, features = self._layout, self._layout.mask(start).nonzero()[0]
         prepared = self._fold(fold)[0]
-        inner = [self._prepare(each) for each in held_out_folds(self.problem, fold)] if kind == "permutation" else []
+        inner = [self._prepare(each) for each in held_out_folds(self.problem, fold)] if kind != "model" else []
         fits = [ShrinkingFit(each, features) for each in (prepared, *(each for each, _ in inner))]
         rng = np.random.default_rng([self.problem.seed, 0 if fold is None else fold + 1])
         shuffles = [rng.permutation(len(truth.y)) for _, truth in inner]

@@ -18,11 +18,12 @@ from fewer.engine.settings import Settings
 from fewer.engine.threads import StoppedError, Threads
 from fewer.engine.walk import can_walk, walk
 from fewer.engine.workspace import forest_bytes
-from fewer.scoring.answers import ImportanceKind, Importances, Path, Scores, Step, Stopped, describe, eliminate_stepwise
+from fewer.scoring.answers import ImportanceKind, Importances, Path, Scores, Step, Stopped, describe
 from fewer.scoring.fitter import Fitter
 from fewer.scoring.importance import held_out_folds
 from fewer.scoring.predicted import Predicted
 from fewer.scoring.problem import Fold, Problem
+from fewer.scoring.stepwise import eliminate_stepwise
 from fewer.scoring.training import Fitted
 from fewer.scoring.tree_cost import tree_seconds, walk_seconds
 from fewer.scoring.tree_metrics import HeldOut, is_native, loss_kind
@@ -35,6 +36,7 @@ KEPT_BYTES = 2**30
 
 MAX_UNPACKED_CELLS = 2**27
 MAX_WALK_TALLIES = 6
+MIN_OUT_OF_BAG = 0.2
 _PREDICTIONS_AT_ONCE = 2**19
 
 
@@ -112,7 +114,9 @@ class TreeFitter(Fitter):
 
         def eliminate_in(fold: int | None) -> Path:
             follow = self._follow(fold, kind)
-            steps = eliminate_stepwise(lambda subsets, rank: [follow(subsets[0], rank)], 1, start, sizes, required)
+            steps = eliminate_stepwise(
+                self.problem, lambda subsets, rank: [follow(subsets[0], rank)], [fold], start, sizes, kind, required
+            )
             return deque(steps, maxlen=1).pop()[0]
 
         return self._map(eliminate_in, folds)
@@ -184,10 +188,12 @@ class TreeFitter(Fitter):
         weights = np.ones(len(problem.y)) if problem.test_weights is None else problem.test_weights.astype(float)
         if len(self._classes):  # every class counts alike, so that a rare one is seen
             weights /= np.maximum(1, np.bincount(self._targets[rows], minlength=len(self._classes)))[self._targets]
-        # A weighted bootstrap hardly ever leaves out a heavy row.
+        # A weighted bootstrap hardly ever leaves out a heavy row, nor any bootstrap the whole of a large group.
         is_even = self._settings.bootstrap and self._weights(rows) is None
-        out_of_bag = is_even and problem.rows_are_exchangeable
-        return Judges(out_of_bag, self._targets, weights), [] if out_of_bag else held_out_folds(problem, fold)
+        groups = self._groups
+        left_out = np.exp(-np.bincount(groups[rows])[groups[rows]]).mean()
+        out_of_bag = is_even and not problem.follows_time and left_out >= MIN_OUT_OF_BAG
+        return Judges(out_of_bag, self._targets, weights, groups), [] if out_of_bag else held_out_folds(problem, fold)
 
     def _judge(
         self, predictions: np.ndarray, subsets: Sequence[Subset], fold: int
@@ -264,6 +270,11 @@ class TreeFitter(Fitter):
     @cached_property
     def _targets(self) -> np.ndarray:
         return np.searchsorted(self._classes, self.problem.y) if len(self._classes) else self.problem.y.astype(float)
+
+    @cached_property
+    def _groups(self) -> np.ndarray:
+        given = self.problem.groups
+        return np.arange(len(self._targets)) if given is None else np.unique(given, return_inverse=True)[1]
 
     @cached_property
     def _table(self) -> TreeTable:

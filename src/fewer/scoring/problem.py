@@ -1,15 +1,16 @@
 """The question that one fit asks: the data, the model, the metric and the folds."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from sklearn.base import is_classifier
 from sklearn.model_selection import GroupShuffleSplit
 
 from fewer.scoring.metric import Metric
+from fewer.scoring.sampling import sample_rows
 from fewer.scoring.units import Subset, Units
 from fewer.table.columns import Columns
 from fewer.table.encoding import Features
@@ -59,11 +60,25 @@ class Problem:
         return Features(self.columns)
 
     @cached_property
-    def rows_are_exchangeable(self) -> bool:
-        """Whether any row may judge a model of the others: there are no groups, and the folds do not follow time."""
+    def follows_time(self) -> bool:
+        """Whether the folds test on later rows only, as far as their shape shows."""
         grows = len({len(train) + len(test) for train, test in self.folds}) > 1
-        looks_ahead = all(train.max() < test.min() for train, test in self.folds)
-        return self.groups is None and not grows and not looks_ahead
+        return grows or all(train.max() < test.min() for train, test in self.folds)
+
+    def sampled(self, count: int) -> Self:
+        """About `count` of the rows, each in the folds that it was in. What is meant for the model is left out."""
+        rows = sample_rows(self.y, self.task == "classification" and self.y.ndim == 1, count, self.seed, count // 8)
+        place = np.full(self.columns.n_rows, -1)
+        place[rows] = np.arange(len(rows))
+        folds = [Fold(*(place[part][place[part] >= 0] for part in fold)) for fold in self.folds]
+        by_row = {name: getattr(self, name) for name in ("y", "groups", "weights", "test_weights")}
+        return replace(
+            self,
+            columns=Columns(self.columns.take(rows, None)),
+            folds=[fold for fold in folds if len(fold.train) and len(fold.test)],
+            fit_params={},
+            **{name: None if values is None else values[rows] for name, values in by_row.items()},
+        )
 
     def training_rows(self, fold: int | None) -> np.ndarray:
         """None stands for all rows."""

@@ -1,4 +1,4 @@
-"""How many columns to keep: the best score, or the smallest set that comes close to it."""
+"""How many columns to keep: the best score, or a smaller set that comes close to it."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -8,8 +8,12 @@ import numpy as np
 from fewer.scoring.candidate import Candidate
 from fewer.scoring.units import Subset
 
-TOLERANCE_CAP = 0.01
-"""As a share of the best score. Without a cap, noisy folds would excuse any loss."""
+PRICE_OF_HALVING = 0.005
+"""The share of the best score that half as many columns may cost. An error may grow by twice this share."""
+MOST_HALVINGS = 3
+"""Caps the tolerance at this many prices, however noisy the folds and however many columns would go."""
+SMOOTHING = 0.3
+"""The width of the smoother, in the logarithm of the size."""
 MAX_RESCORED = 12
 
 Rescore = Callable[[Sequence[Subset]], np.ndarray]
@@ -27,18 +31,23 @@ class Choice:
 
     def __str__(self) -> str:
         if self.chosen is self.best:
-            return f"Kept the best-scoring set, of {self.best.size:,}."
+            return f"Kept the best-scoring set, of size {self.best.size:,}."
         folds = "fresh folds" if self.on_fresh_folds else "the search's folds"
+        loss, tolerance = (
+            np.format_float_positional(each, 2, fractional=False, trim="-") for each in (self.loss, self.tolerance)
+        )
         return (
-            f"Kept {self.chosen.size:,} rather than the best-scoring {self.best.size:,}, at a cost of {self.loss:.2g} "
-            f"on {folds}; the tolerance was {self.tolerance:.2g}."
+            f"Kept {self.chosen.size:,} rather than the best-scoring {self.best.size:,}, at a cost of {loss} "
+            f"on {folds}; the tolerance was {tolerance}."
         )
 
 
-def smallest_within_tolerance(front: Sequence[Candidate], max_loss: float | None, rescore: Rescore | None) -> Choice:
+def smallest_within_tolerance(
+    front: Sequence[Candidate], cost: Callable[[Subset], float], max_loss: float | None, rescore: Rescore | None
+) -> Choice:
     """`front` has the cheapest first. `rescore` gives [subset, fold] on folds that the search has not seen.
 
-    Unless `max_loss` is given, the tolerance is one standard error of the best score, within the cap.
+    With `max_loss`, the answer is the cheapest set within it. Without, a set must earn its loss by what it saves.
     """
     scores, on_fresh_folds = np.array([each.fold_scores for each in front]), False
     if rescore is not None and len(contenders := _contenders(scores, max_loss)) > 1:
@@ -47,23 +56,42 @@ def smallest_within_tolerance(front: Sequence[Candidate], max_loss: float | None
             front, scores = [front[position] for position in contenders], fresh
     means = scores.mean(axis=1)
     best = int(np.argmax(means))
-    tolerance = _tolerance(scores[best]) if max_loss is None else max_loss
-    chosen = int(np.argmax(means >= means[best] - tolerance - 1e-12 * abs(means[best])))
+    tolerance = MOST_HALVINGS * _price(means[best]) if max_loss is None else max_loss
+    allowed = means >= means[best] - tolerance - 1e-12 * abs(means[best])
+    if max_loss is None:
+        costs = np.array([cost(each.subset) for each in front])
+        sizes = np.log(np.maximum(costs, costs[costs > 0].min(initial=1) / 2))
+        net = _smoothed(sizes, scores) - _price(means[best]) * sizes / np.log(2)
+        chosen = int(np.argmax(np.where(allowed, net, -np.inf)[: best + 1]))
+    else:
+        chosen = int(np.argmax(allowed))
     return Choice(front[chosen], front[best], float(means[best] - means[chosen]), tolerance, on_fresh_folds)
 
 
-def _tolerance(best: np.ndarray) -> float:
-    return min(_standard_error(best), TOLERANCE_CAP * abs(float(best.mean())))
+def _price(best: float) -> float:
+    return PRICE_OF_HALVING * float(best if best > 0 else -2 * best)
 
 
-def _standard_error(scores: np.ndarray) -> float:
-    return float(scores.std(ddof=1) / np.sqrt(len(scores))) if len(scores) > 1 else np.inf
+def _smoothed(sizes: np.ndarray, scores: np.ndarray) -> np.ndarray:
+    """A local straight line through the mean scores. A point moves by at most its noise, so a knee stays sharp."""
+    means = scores.mean(axis=1)
+    if min(scores.shape) < 2:
+        return means
+    noise = np.median(np.diff(scores, axis=0).std(axis=1, ddof=1)) / np.sqrt(2 * scores.shape[1])
+    fitted = means.copy()
+    for point, offsets in enumerate(sizes - sizes[:, None]):
+        weights = np.exp(-((offsets / SMOOTHING) ** 2) / 4)
+        if len(np.unique(offsets[weights > 0.22])) >= 3:
+            fitted[point] = np.polyfit(offsets, means, 1, w=weights)[1]
+    return np.clip(fitted, means - noise, means + noise)
 
 
 def _contenders(scores: np.ndarray, max_loss: float | None) -> np.ndarray:
     """The positions that might be chosen on other folds, thinned evenly, with the best always among them."""
     means = scores.mean(axis=1)
     best = int(np.argmax(means))
-    near = np.flatnonzero(means >= means[best] - (max_loss or 0) - 3 * _standard_error(scores[best]))
+    error = scores[best].std(ddof=1) / np.sqrt(scores.shape[1]) if scores.shape[1] > 1 else np.inf
+    tolerance = MOST_HALVINGS * _price(means[best]) if max_loss is None else max_loss
+    near = np.flatnonzero(means >= means[best] - tolerance - 3 * error)
     picks = np.geomspace(1, len(near), MAX_RESCORED).round().astype(int) - 1
     return near if len(near) <= MAX_RESCORED else np.union1d(near[picks], [best])

@@ -12,6 +12,7 @@ from fewer.search.names import SEARCHES, from_name, parse
 from fewer.search.pareto import Pareto
 from fewer.search.random import Random
 from fewer.search.sequential import Sequential
+from fewer.search.shortlist import Finalists, Shortlist
 from fewer.search.space import Space
 
 __all__ = [
@@ -21,6 +22,7 @@ __all__ = [
     "Elimination",
     "Exhaustive",
     "Filter",
+    "Finalists",
     "Genetic",
     "Handoff",
     "HillClimbing",
@@ -28,6 +30,7 @@ __all__ = [
     "Random",
     "Search",
     "Sequential",
+    "Shortlist",
     "Space",
     "from_name",
     "parse",

@@ -93,7 +93,7 @@ class Boruta(Search):
             return judge, judge.importances(subset, self.importance, seed)
         except InputError as refusal:
             forest = judge.proxy()
-            if forest is judge:
+            if forest.fitter is judge.fitter:
                 raise
             judge.note(f"Boruta used a random forest's importances. {str(refusal).partition(';')[0].rstrip('.')}.")
             return forest, forest.importances(subset, self.importance, seed)

@@ -13,22 +13,24 @@ class Elimination(Search):
 
     Parameters
     ----------
-    step : How many columns to drop at a time, or what share of them; always at least one.
+    step : How many columns to drop at a time, or what share of them; always at least one. "auto" is half of
+        a very wide table, falling to a fifth.
     importance : "permutation" serves any model. "model" takes the model's own importances or coefficients.
+        "distinct" is permutation importance averaged over the steps, less what a stronger column duplicates.
     shrinking : Whether a share is one of the columns that are left, and not of those at the start.
     """
 
     def __init__(
-        self, step: float = 0.1, importance: ImportanceKind = "permutation", *, shrinking: bool = True
+        self, step: float | str = 0.1, importance: ImportanceKind = "permutation", *, shrinking: bool = True
     ) -> None:
         self.step = step
         self.importance = importance
         self.shrinking = shrinking
 
     def check(self) -> None:
-        holds = is_whole(self.step) or (is_share(self.step) and self.step < 1)
-        require(self, "step", holds, "a whole number from 1 up or a share below 1")
-        require_one_of(self, "importance", ("permutation", "model"))
+        holds = self.step == "auto" or is_whole(self.step) or (is_share(self.step) and self.step != 1)
+        require(self, "step", holds, "a whole number from 1 up, a share below 1 or 'auto'")
+        require_one_of(self, "importance", ("permutation", "model", "distinct"))
         require_one_of(self, "shrinking", (True, False))
 
     def run(self, evaluator: Evaluator, given: Handoff, rng: np.random.Generator) -> None:
@@ -39,6 +41,7 @@ class Elimination(Search):
         """The sizes to fit, descending from `first`. A step is shortened so that it lands on each limit."""
         sizes = [first]
         while (size := sizes[-1]) > smallest:
-            stride = self.step if is_whole(self.step) else self.step * (size if self.shrinking else first)
+            step = (0.5 if size > 400 else 0.33 if size > 100 else 0.2) if isinstance(self.step, str) else self.step
+            stride = step if is_whole(step) else step * (size if self.shrinking else first)
             sizes.append(max(size - max(1, int(stride)), largest if size > largest else smallest))
         return sizes

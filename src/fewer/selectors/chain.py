@@ -53,8 +53,8 @@ class Chain:
         with self._until_stopped():
             if evaluator.is_adaptive and not self.is_cut_short and (folds := fresh()):
                 rescore = partial(evaluator.rescore, fitter=evaluator.fitter.on_folds(folds))
-                return smallest_within_tolerance(front, max_loss, rescore)
-        return smallest_within_tolerance(front, max_loss, None)
+                return smallest_within_tolerance(front, evaluator.limits.cost, max_loss, rescore)
+        return smallest_within_tolerance(front, evaluator.limits.cost, max_loss, None)
 
     def tune(self, tuner: Tuner, subset: Subset) -> dict[str, Any]:
         """The model's best parameters on the chosen subset; none if the run is cut short."""

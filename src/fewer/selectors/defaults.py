@@ -7,15 +7,27 @@ from sklearn.base import is_classifier
 from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 
 from fewer.scoring.folds import shuffled_folds
-from fewer.scoring.problem import Fold
+from fewer.scoring.problem import Fold, Problem
+from fewer.scoring.seeding import seeded
 
 N_FOLDS = 5
+SMALL_ROWS = 1_000
+ROWS_PER_TREE = 30_000
 
 
-def default_forest(task: str) -> Any:
+def default_forest(task: str, n_rows: int) -> Any:
+    """With more rows, fewer trees and larger leaves rank columns as well, and no tree needs to see every row."""
+    options: dict[str, Any] = {} if n_rows < SMALL_ROWS else {"n_estimators": 50, "min_samples_leaf": 3}
+    if n_rows > ROWS_PER_TREE:
+        options |= {"min_samples_leaf": 5, "max_samples": ROWS_PER_TREE}
     if task == "classification":
-        return RandomForestClassifier()
-    return RandomForestRegressor(max_features=1 / 3, min_samples_leaf=2)
+        return RandomForestClassifier(**options)
+    return RandomForestRegressor(max_features=1 / 3, **{"min_samples_leaf": 2} | options)
+
+
+def quick_forest(problem: Problem) -> Any:
+    """The forest that ranks columns on another model's behalf."""
+    return seeded(default_forest(problem.task, problem.columns.n_rows), problem.seed)
 
 
 def default_scoring(estimator: Any, y: np.ndarray) -> str:

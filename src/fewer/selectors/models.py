@@ -20,7 +20,7 @@ def named_model(name: str, task: str, n_rows: int) -> Any:
     classifies = task == "classification"
     match name:
         case "forest":
-            return default_forest(task)
+            return default_forest(task, n_rows)
         case "tree":
             # A leaf of one row gives probabilities of 0 and 1, which AUC and log loss can do little with.
             leaf = max(1, round(n_rows**0.5 / 2))

@@ -18,11 +18,11 @@ from fewer.scoring.engines import choose_fitter
 from fewer.scoring.evaluator import Budget, Evaluator
 from fewer.scoring.memory import check_memory
 from fewer.scoring.problem import Problem
-from fewer.scoring.seeding import seed_from, seeded
+from fewer.scoring.seeding import seed_from
 from fewer.scoring.size_rule import Choice
 from fewer.scoring.workers import Workers
 from fewer.selectors.chain import Chain
-from fewer.selectors.defaults import default_forest
+from fewer.selectors.defaults import quick_forest
 from fewer.selectors.options import check_options, limits_of, plan_of
 from fewer.selectors.pipeline import pipeline_for
 from fewer.selectors.posing import fresh_folds, pose
@@ -54,7 +54,8 @@ class Selector(CallbackSupportMixin, SelectorMixin, MetaEstimatorMixin, BaseEsti
     task : "auto", "classification" or "regression". It matters only when `estimator` is None or a name.
     scoring, cv : as in scikit-learn. None is a metric that suits the task, and shuffled folds that respect `groups`.
     size : "auto" for the smallest set within a tolerance of the best score, "best", or a number.
-    max_loss : that tolerance, in the metric's units. By default it is one standard error, within a cap.
+    max_loss : that tolerance, in the metric's units. By default, half as many columns may cost 0.5% of the
+        score (1% of an error), and all that goes at most three times that.
     min_features, max_features, keep : limits on the answer, and columns that are always in it.
     feature_groups : lists of columns that go in or out together, or a dict of such lists by name.
     costs : a price for each column, as a sequence or a dict (others cost 1). "Smallest" then means cheapest.
@@ -196,11 +197,15 @@ class Selector(CallbackSupportMixin, SelectorMixin, MetaEstimatorMixin, BaseEsti
     ) -> Evaluator:
         fitter = choose_fitter(problem, self.engine, workers.threads, raise_errors=self.error_score == "raise")
         check_memory(fitter, workers)
-        forest = default_forest(problem.task)
-        forest = None if type(problem.estimator) is type(forest) else seeded(forest, problem.seed)
         limits = limits_of(self, problem.units)
         return Evaluator(
-            fitter, limits, budget, racing=bool(self.racing), workers=workers, checkpoint=checkpoint, forest=forest
+            fitter,
+            limits,
+            budget,
+            racing=bool(self.racing),
+            workers=workers,
+            checkpoint=checkpoint,
+            forest=quick_forest,
         )
 
     def _keep(self, chain: Chain, choice: Choice) -> None:

@@ -1,0 +1,140 @@
+"""Random forests and RFECV.
+
+CPU time on one thread, 100 trees, scikit-learn's defaults, 5 folds. Intel is scikit-learn-intelex's forest. A peer's
+RFECV would take hours, so its fits are timed at four sizes on one fold and interpolated over every size that RFECV visits.
+Ratios are peer over ours. They leave out the one final fit of `estimator_`, which is scikit-learn's on both sides;
+"whole fit" includes it. "Score" is held-out Brier score or R² of one forest, ours beside scikit-learn's mean and
+standard deviation over three seeds.
+"""
+
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from statistics import geometric_mean
+from typing import Any
+from unittest.mock import patch
+
+import numpy as np
+from sklearn import ensemble
+from sklearn.base import clone
+from sklearn.datasets import load_breast_cancer, make_classification, make_friedman1
+from sklearn.metrics import get_scorer
+
+from benchmarks.measure import Row, cpu_seconds, seconds, times
+from benchmarks.tables import one_hot, public
+from fewer import RFECV, score_subsets
+
+FOREST = {True: "RandomForestClassifier", False: "RandomForestRegressor"}
+TARGETS = {
+    "one fit / faster of Intel, YDF": "2x each",
+    "step 1 / scikit-learn": "60x",
+    "step 1 / Intel": "20x, 5x each",
+    "step 0.1 / scikit-learn": "15x",
+}
+
+
+def tables(data: Path) -> Iterator[tuple[str, np.ndarray, np.ndarray, bool]]:
+    rng = np.random.default_rng(1)
+    dummies = np.hstack([np.eye(3)[rng.choice(3, 514, p=rng.dirichlet([2] * 3))] for _ in range(18)])
+    stars = np.round(2 * (3.5 + dummies[:, :9] @ rng.normal(0, 0.2, 9) + rng.normal(0, 0.6, 514))) / 2
+    yield "one-hot, regression", dummies, stars, False
+    yield "breast cancer", *load_breast_cancer(return_X_y=True), True
+    madelon = {"n_informative": 5, "n_redundant": 15, "n_clusters_per_class": 16}
+    yield "Madelon-like", *make_classification(2000, 500, **madelon, random_state=0), True
+    yield "tall", *make_classification(10_000, 100, n_informative=10, n_redundant=30, random_state=0), True
+    yield "Friedman, regression", *make_friedman1(2000, 80, noise=1.0, random_state=0), False
+    for name in ("telco_churn", "german_credit", "student_performance", "arrhythmia", "colon"):
+        X, y = public(data, name)
+        classify = name != "student_performance"
+        common = np.isin(y, [label for label in set(y) if not classify or (y == label).sum() >= 9])
+        yield name, one_hot(X)[common], np.unique(y[common], return_inverse=True)[1] if classify else y, classify
+
+
+def timed_rfecv(model: Any, X: np.ndarray, y: np.ndarray, step: float) -> tuple[float, float, RFECV]:
+    """Seconds without and with the final fit."""
+    final, fit = [], type(model).fit
+
+    def timed_fit(self: Any, *arguments: Any, **options: Any) -> Any:
+        final.append(cpu_seconds(lambda: fit(self, *arguments, **options))[0])
+        return self
+
+    with patch.object(type(model), "fit", timed_fit):
+        whole, selector = cpu_seconds(lambda: RFECV(model, step=step, cv=5, engine="native").fit(X, y))
+    return whole - sum(final), whole, selector
+
+
+def peer_curve(model: Any, X: np.ndarray, y: np.ndarray, ranking: np.ndarray) -> Callable[[Any], np.ndarray]:
+    """Seconds to fit, rank and score on one fold, by the number of columns left."""
+    cut, best_first = len(y) * 4 // 5, np.argsort(ranking, kind="stable")
+    sizes = [max(1, round(X.shape[1] * share)) for share in (0, 0.15, 0.5, 1)]
+
+    def one_step(size: int) -> Any:
+        part = X[:, best_first[:size]]
+        fitted = clone(model).fit(part[:cut], y[:cut])
+        return fitted.feature_importances_, fitted.score(part[cut:], y[cut:])
+
+    measured = [cpu_seconds(lambda size=size: one_step(size))[0] for size in sizes]
+    return lambda size: np.interp(size, sizes, measured)
+
+
+def peer_rfecv(curve: Callable[[Any], np.ndarray], selector: RFECV) -> float:
+    sizes = selector.cv_results_["n_features"]
+    return 5 * curve(sizes).sum() + curve(sizes[sizes > selector.n_features_]).sum()
+
+
+def ydf_seconds(X: np.ndarray, y: np.ndarray, classify: bool) -> float:
+    import ydf
+
+    ydf.verbose(0)
+    cut, columns = len(y) * 4 // 5, {f"x{column}": X[:, column].astype("f") for column in range(X.shape[1])} | {"y": y}
+    train, test = ({name: each[rows] for name, each in columns.items()} for rows in (slice(cut), slice(cut, None)))
+    learner = ydf.RandomForestLearner(
+        label="y",
+        task=ydf.Task.CLASSIFICATION if classify else ydf.Task.REGRESSION,
+        num_trees=100,
+        max_depth=-1,
+        min_examples=1,
+        num_candidate_attributes=int(X.shape[1] ** 0.5) if classify else -1,
+        compute_oob_performances=False,
+        num_threads=1,
+    )
+    return cpu_seconds(lambda: learner.train(train).predict(test, num_threads=1))[0]
+
+
+def table_row(name: str, X: np.ndarray, y: np.ndarray, classify: bool) -> tuple[Row, dict[str, float]]:
+    import sklearnex.ensemble
+
+    model, intel = (getattr(module, FOREST[classify])(random_state=0, n_jobs=1) for module in (ensemble, sklearnex.ensemble))
+    train, test = np.split(np.arange(len(y)), [len(y) * 4 // 5])
+    metric, everything = "neg_brier_score" if classify else "r2", [range(X.shape[1])]
+    models = [clone(model).set_params(random_state=seed) for seed in range(3)]
+    ours = [score_subsets(each, X, y, everything, cv=[(train, test)], scoring=metric).item() for each in models]
+    theirs = [get_scorer(metric)(each.fit(X[train], y[train]), X[test], y[test]) for each in models]
+
+    score_subsets(model, X, y, [[0]], cv=2)
+    one_fit, _ = cpu_seconds(lambda: score_subsets(model, X, y, everything, cv=[(train, test)]))
+    (coarse, _, coarse_fit), (fine, whole, fine_fit) = (timed_rfecv(model, X, y, step) for step in (0.1, 1))
+    plain, quick = (peer_curve(peer, X, y, fine_fit.ranking_) for peer in (model, intel))
+    ratios = [
+        min(float(quick(X.shape[1])), ydf_seconds(X, y, classify)) / one_fit,
+        peer_rfecv(plain, fine_fit) / fine,
+        peer_rfecv(quick, fine_fit) / fine,
+        peer_rfecv(plain, coarse_fit) / coarse,
+    ]
+    row = {"table": f"{name}, {len(y):,} x {X.shape[1]:,}", "RFECV, step 1": seconds(fine)}
+    row |= dict(zip(TARGETS, map(times, ratios), strict=True))
+    row["whole fit / scikit-learn"] = times((peer_rfecv(plain, fine_fit) + whole - fine) / whole)
+    row["score"] = f"{abs(np.mean(ours)):.4f}; {abs(np.mean(theirs)):.4f} ± {np.std(theirs, ddof=1):.4f}"
+    return row, dict(zip(TARGETS, ratios, strict=True))
+
+
+def run(data: Path) -> Iterator[Row]:
+    import daal4py
+
+    daal4py.daalinit(1)
+    every = []
+    for table in tables(data):
+        row, ratios = table_row(*table)
+        every.append(ratios)
+        yield row
+    yield {"table": "geometric mean"} | {key: times(geometric_mean(each[key] for each in every)) for key in TARGETS}
+    yield {"table": "target"} | TARGETS

@@ -1,0 +1,100 @@
+"""The loop of an elimination, and which units it lets go at each size."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+from scipy.stats import rankdata
+
+from fewer.scoring.answers import ImportanceKind, Path, Step
+from fewer.scoring.problem import Problem
+from fewer.scoring.sampling import sample_rows
+from fewer.scoring.statistics import f_test
+from fewer.scoring.units import Subset, ascending
+from fewer.table.columns import Columns
+from fewer.table.encoding import Features
+
+MEMORY = 0.6
+"""The weight of a unit's merit at the size before. Averaging over sizes steadies importances at no cost."""
+OVERLAP_ROWS, OVERLAP_FEATURES = 500, 600
+
+
+def eliminate_stepwise(
+    problem: Problem,
+    fit_each: Callable[[list[Subset], bool], Sequence[Step]],
+    folds: Sequence[int | None],
+    start: Subset,
+    sizes: Sequence[int],
+    kind: ImportanceKind,
+    required: Subset,
+) -> Iterator[list[Path]]:
+    """Run one elimination per fold side by side, and yield the paths so far after each size.
+
+    `fit_each` gets one subset per fold and whether their importances are needed. Ties drop the lowest position first.
+    """
+    units = ascending(start)
+    is_required = np.isin(units, ascending(required))
+    merits = [DistinctMerit(problem, fold, units) if kind == "distinct" else None for fold in folds]
+    lifetimes = np.ones((len(folds), len(units)), np.intp)
+    scores, errors = np.full((len(folds), len(sizes)), np.nan), [""] * len(folds)
+    for step, size in enumerate(sizes):
+        alive = [np.flatnonzero(row > step) for row in lifetimes]
+        is_last = step == len(sizes) - 1
+        fits = fit_each([frozenset(units[left].tolist()) for left in alive], not is_last)
+        for path, (left, fit, merit) in enumerate(zip(alive, fits, merits, strict=True)):
+            scores[path, step], errors[path] = fit.score, errors[path] or fit.error
+            if not is_last:
+                worth = merit.update(left, fit.importances) if merit else fit.importances
+                weakest_first = np.lexsort((worth, is_required[left]))
+                lifetimes[path, left[weakest_first[size - sizes[step + 1] :]]] += 1
+        yield [Path(scores[path, : step + 1], lifetimes[path], errors[path]) for path in range(len(folds))]
+
+
+class DistinctMerit:
+    """Importance that is averaged over the sizes so far, less the part that a stronger unit duplicates.
+
+    With more units than rows, a forest never tries most of them, so an F-test on the training rows helps.
+    """
+
+    def __init__(self, problem: Problem, fold: int | None, units: np.ndarray) -> None:
+        self._problem, self._units, self._merit = problem, units, np.zeros(len(units))
+        self._widths = np.bincount(problem.units.of_column, problem.features.widths)[units]
+        self._overlap: np.ndarray | None = None
+        self._compared = units
+        rows = problem.training_rows(fold)
+        self._n_rows, self._evidence = len(rows), np.zeros(len(units))
+        if len(units) > len(rows) and problem.y.ndim == 1:
+            weights = np.bincount(rows, None if problem.weights is None else problem.weights[rows], len(problem.y))
+            self._evidence = np.maximum(f_test(replace(problem, weights=weights), frozenset(units.tolist())), 0) ** 2
+
+    def update(self, left: np.ndarray, importances: np.ndarray) -> np.ndarray:
+        """The merits of the units at the positions `left`."""
+        screen = min(1, len(left) / self._n_rows) * _shares(self._evidence[left])
+        merit = self._merit[left] = MEMORY * self._merit[left] + _shares(importances) + screen
+        if self._overlap is None and self._widths[left].sum() <= OVERLAP_FEATURES:
+            self._overlap, self._compared = _overlap(self._problem, self._units[left]), left
+        if self._overlap is None:
+            return merit
+        places = np.searchsorted(self._compared, left)
+        place_in_order = merit.argsort(kind="stable").argsort()
+        duplicated = (self._overlap[np.ix_(places, places)] * (place_in_order > place_in_order[:, None])).max(axis=1)
+        return merit - np.maximum(merit, 0) * duplicated
+
+
+def _shares(values: np.ndarray) -> np.ndarray:
+    return values / (np.abs(values[np.isfinite(values)]).sum() or 1)
+
+
+def _overlap(problem: Problem, units: np.ndarray) -> np.ndarray:
+    """[unit, other]: the squared rank correlation of each of a unit's features with the other's nearest, averaged."""
+    columns = problem.units.columns(units.tolist())
+    columns = columns[np.argsort(problem.units.of_column[columns], kind="stable")]
+    rows = sample_rows(problem.y, False, OVERLAP_ROWS, problem.seed, 0)
+    features = Features(Columns(problem.columns.take(rows, columns)))
+    ranks = rankdata(np.nan_to_num(features.matrix(np.arange(len(columns))), nan=np.inf), axis=0).astype(float)
+    ranks = 2 * ranks - (len(rows) + 1)  # whole numbers, so that the products are exact on any number of threads
+    products = ranks.T @ ranks
+    lengths = np.maximum(products.diagonal(), 1)
+    firsts = np.flatnonzero(np.diff(problem.units.of_column[columns].repeat(features.widths), prepend=-1))
+    nearest = np.maximum.reduceat(products**2 / np.outer(lengths, lengths), firsts, axis=1)
+    return np.add.reduceat(nearest, firsts) / np.diff([*firsts, len(lengths)])[:, None]
