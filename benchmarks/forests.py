@@ -1,7 +1,7 @@
 """Random forests and RFECV.
 
 CPU time on one thread, 100 trees, scikit-learn's defaults, 5 folds. Intel is scikit-learn-intelex's forest. A peer's
-RFECV would take hours, so its fits are timed at four sizes on one fold and interpolated over every size that RFECV visits.
+RFECV would take hours, so its fits are timed at four sizes on one fold and interpolated over the sizes that it visits.
 Ratios are peer over ours. They leave out the one final fit of `estimator_`, which is scikit-learn's on both sides;
 "whole fit" includes it. "Score" is held-out Brier score or R² of one forest, ours beside scikit-learn's mean and
 standard deviation over three seeds.
@@ -19,7 +19,7 @@ from sklearn.base import clone
 from sklearn.datasets import load_breast_cancer, make_classification, make_friedman1
 from sklearn.metrics import get_scorer
 
-from benchmarks.measure import Row, cpu_seconds, seconds, times
+from benchmarks.measure import Row, cpu_seconds, seconds, times, wall_seconds
 from benchmarks.tables import one_hot, public
 from fewer import RFECV, score_subsets
 
@@ -103,7 +103,9 @@ def ydf_seconds(X: np.ndarray, y: np.ndarray, classify: bool) -> float:
 def table_row(name: str, X: np.ndarray, y: np.ndarray, classify: bool) -> tuple[Row, dict[str, float]]:
     import sklearnex.ensemble
 
-    model, intel = (getattr(module, FOREST[classify])(random_state=0, n_jobs=1) for module in (ensemble, sklearnex.ensemble))
+    model, intel = (
+        getattr(module, FOREST[classify])(random_state=0, n_jobs=1) for module in (ensemble, sklearnex.ensemble)
+    )
     train, test = np.split(np.arange(len(y)), [len(y) * 4 // 5])
     metric, everything = "neg_brier_score" if classify else "r2", [range(X.shape[1])]
     models = [clone(model).set_params(random_state=seed) for seed in range(3)]
@@ -127,6 +129,17 @@ def table_row(name: str, X: np.ndarray, y: np.ndarray, classify: bool) -> tuple[
     return row, dict(zip(TARGETS, ratios, strict=True))
 
 
+def threads_row() -> Row:
+    X, y = make_classification(3000, 60, n_informative=10, random_state=0)
+    model = ensemble.RandomForestClassifier(random_state=0)
+    with patch.object(type(model), "fit"):
+        (one, alone), (two, paired) = (
+            wall_seconds(lambda jobs=jobs: RFECV(model, cv=5, n_jobs=jobs).fit(X, y).ranking_) for jobs in (1, 2)
+        )
+    outcome = "same" if np.array_equal(alone, paired) else "DIFFERENT"
+    return {"table": f"two threads, wall time: {times(one / two)} (target 1.75x), {outcome} ranking"}
+
+
 def run(data: Path) -> Iterator[Row]:
     import daal4py
 
@@ -138,3 +151,4 @@ def run(data: Path) -> Iterator[Row]:
         yield row
     yield {"table": "geometric mean"} | {key: times(geometric_mean(each[key] for each in every)) for key in TARGETS}
     yield {"table": "target"} | TARGETS
+    yield threads_row()

@@ -37,7 +37,9 @@ def subsets_row(job: str, model: Any, X: Any, y: np.ndarray, size: int, scoring:
     subsets, options = random_subsets(X.shape[1], size, 100), {"cv": 3, "scoring": scoring}
     score_subsets(model, X, y, subsets[:1], **options)
     ours, _ = cpu_seconds(lambda: score_subsets(model, X, y, subsets, engine="native", **options))
-    tables = [X[:, each] if isinstance(X, np.ndarray) else one_hot(X.iloc[:, each]) for each in subsets[: 2 + 60 // size]]
+    tables = [
+        X[:, each] if isinstance(X, np.ndarray) else one_hot(X.iloc[:, each]) for each in subsets[: 2 + 60 // size]
+    ]
     return compared(f"100 subsets of {size}, {job}", target, ours, 100 * peer_seconds(model, tables, y, **options))
 
 
@@ -70,7 +72,7 @@ def run(data: Path) -> Iterator[Row]:
     mean = geometric_mean(float(row["ratio"].rstrip("x")) for row in rows)
     yield {"job": "those three, geometric mean", "target": "40x", "ratio": times(mean)}
 
-    climb = HillClimbing(iterations=100, mutation=0.02, start=0.5, swaps=0, restarts=0, neighbours=1)
+    climb = HillClimbing(iterations=100, mutation=0.02, start=0.5)
     yield search_row("the published hill climb", "100x", X, y, climb, 3, 3)
     small = make_classification(1000, 5, n_informative=2, n_redundant=3, random_state=1)
     folds = RepeatedStratifiedKFold(n_splits=10, n_repeats=3, random_state=1)

@@ -38,8 +38,6 @@ def test_a_loss_is_paid_for_by_halvings_and_is_capped():
     assert smallest_within_tolerance(front(means, spread=0.01), len, None, None).chosen.size == 16
 
 
-def test_smoothing_keeps_a_sharp_knee():
-    noise = np.random.default_rng(0).normal(0, 0.001, (30, 5))
-    scores = np.minimum(np.arange(1, 31), 10)[:, None] * 0.08 + noise
-    candidates = [Candidate(frozenset(range(size + 1)), row.mean(), row) for size, row in enumerate(scores)]
-    assert smallest_within_tolerance(candidates, len, None, None).chosen.size == 10
+def test_near_a_perfect_score_less_is_given_up():
+    assert smallest_within_tolerance(front([0.986, 0.99], spread=0.001), len, None, None).chosen.size == 2
+    assert smallest_within_tolerance(front([0.886, 0.89], spread=0.001), len, None, None).chosen.size == 1

@@ -8,12 +8,12 @@ import numpy as np
 from fewer.scoring.candidate import Candidate
 from fewer.scoring.units import Subset
 
-PRICE_OF_HALVING = 0.005
+PRICE_OF_HALVING = 0.006
 """The share of the best score that half as many columns may cost. An error may grow by twice this share."""
+SHARE_OF_SHORTFALL = 0.1
+"""Near a perfect score a small loss is many more mistakes, so the price is at most this share of the gap to 1."""
 MOST_HALVINGS = 3
 """Caps the tolerance at this many prices, however noisy the folds and however many columns would go."""
-SMOOTHING = 0.3
-"""The width of the smoother, in the logarithm of the size."""
 MAX_RESCORED = 12
 
 Rescore = Callable[[Sequence[Subset]], np.ndarray]
@@ -60,8 +60,8 @@ def smallest_within_tolerance(
     allowed = means >= means[best] - tolerance - 1e-12 * abs(means[best])
     if max_loss is None:
         costs = np.array([cost(each.subset) for each in front])
-        sizes = np.log(np.maximum(costs, costs[costs > 0].min(initial=1) / 2))
-        net = _smoothed(sizes, scores) - _price(means[best]) * sizes / np.log(2)
+        doublings = np.log2(np.maximum(costs, costs[costs > 0].min(initial=1) / 2))
+        net = means - 2 * _unsteadiness(scores) - _price(means[best]) * doublings
         chosen = int(np.argmax(np.where(allowed, net, -np.inf)[: best + 1]))
     else:
         chosen = int(np.argmax(allowed))
@@ -69,21 +69,14 @@ def smallest_within_tolerance(
 
 
 def _price(best: float) -> float:
-    return PRICE_OF_HALVING * float(best if best > 0 else -2 * best)
+    price = PRICE_OF_HALVING * float(best if best > 0 else -2 * best)
+    return min(price, SHARE_OF_SHORTFALL * float(1 - best)) if 0 < best <= 1 else price
 
 
-def _smoothed(sizes: np.ndarray, scores: np.ndarray) -> np.ndarray:
-    """A local straight line through the mean scores. A point moves by at most its noise, so a knee stays sharp."""
-    means = scores.mean(axis=1)
-    if min(scores.shape) < 2:
-        return means
-    noise = np.median(np.diff(scores, axis=0).std(axis=1, ddof=1)) / np.sqrt(2 * scores.shape[1])
-    fitted = means.copy()
-    for point, offsets in enumerate(sizes - sizes[:, None]):
-        weights = np.exp(-((offsets / SMOOTHING) ** 2) / 4)
-        if len(np.unique(offsets[weights > 0.22])) >= 3:
-            fitted[point] = np.polyfit(offsets, means, 1, w=weights)[1]
-    return np.clip(fitted, means - noise, means + noise)
+def _unsteadiness(scores: np.ndarray) -> np.ndarray:
+    """The standard error of each set's lead over the typical set. A set that wins by luck wins on only some folds."""
+    n_folds = scores.shape[1]
+    return (scores - np.median(scores, axis=0)).std(axis=1) / np.sqrt(max(1, n_folds - 1))
 
 
 def _contenders(scores: np.ndarray, max_loss: float | None) -> np.ndarray:

@@ -11,13 +11,17 @@ from fewer.scoring.problem import Fold, Problem
 from fewer.scoring.seeding import seeded
 
 N_FOLDS = 5
-SMALL_ROWS = 1_000
+FEW_ROWS, SMALL_ROWS = 500, 1_000
 ROWS_PER_TREE = 30_000
 
 
-def default_forest(task: str, n_rows: int) -> Any:
-    """With more rows, fewer trees and larger leaves rank columns as well, and no tree needs to see every row."""
-    options: dict[str, Any] = {} if n_rows < SMALL_ROWS else {"n_estimators": 50, "min_samples_leaf": 3}
+def default_forest(task: str, n_rows: int, n_columns: int) -> Any:
+    """With more rows, fewer trees and larger leaves rank as well. More columns take more trees to try."""
+    options: dict[str, Any] = (
+        {"n_estimators": 100} if n_rows < SMALL_ROWS else {"n_estimators": 50, "min_samples_leaf": 3}
+    )
+    affordable = min(n_columns // 2, 200_000 // n_rows, 400)
+    options["n_estimators"] = max(options["n_estimators"], affordable // 50 * 50)
     if n_rows > ROWS_PER_TREE:
         options |= {"min_samples_leaf": 5, "max_samples": ROWS_PER_TREE}
     if task == "classification":
@@ -27,7 +31,7 @@ def default_forest(task: str, n_rows: int) -> Any:
 
 def quick_forest(problem: Problem) -> Any:
     """The forest that ranks columns on another model's behalf."""
-    return seeded(default_forest(problem.task, problem.columns.n_rows), problem.seed)
+    return seeded(default_forest(problem.task, problem.columns.n_rows, problem.columns.n_columns), problem.seed)
 
 
 def default_scoring(estimator: Any, y: np.ndarray) -> str:
@@ -42,5 +46,12 @@ def default_scoring(estimator: Any, y: np.ndarray) -> str:
     return "neg_log_loss" if gives_probabilities else "balanced_accuracy"
 
 
-def default_folds(y: np.ndarray, task: str, groups: np.ndarray | None, seed: int) -> list[Fold]:
-    return shuffled_folds(y, groups, N_FOLDS, stratify=task == "classification" and y.ndim == 1, seed=seed)
+def default_repeats(estimator: Any, search: Any, n_rows: int) -> int:
+    """On few rows one set of folds makes a ragged curve. More are worth it where we know that they are cheap."""
+    return 3 if estimator in (None, "forest") and search == "auto" and n_rows < FEW_ROWS else 1
+
+
+def default_folds(y: np.ndarray, task: str, groups: np.ndarray | None, seed: int, repeats: int = 1) -> list[Fold]:
+    stratify = task == "classification" and y.ndim == 1
+    sets = (shuffled_folds(y, groups, N_FOLDS, stratify=stratify, seed=seed + repeat) for repeat in range(repeats))
+    return [fold for folds in sets for fold in folds]

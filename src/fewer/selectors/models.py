@@ -16,11 +16,11 @@ from fewer.selectors.defaults import default_forest
 MODELS = ("forest", "tree", "linear", "boosting", "lightgbm", "xgboost", "knn")
 
 
-def named_model(name: str, task: str, n_rows: int) -> Any:
+def named_model(name: str, task: str, n_rows: int, n_columns: int) -> Any:
     classifies = task == "classification"
     match name:
         case "forest":
-            return default_forest(task, n_rows)
+            return default_forest(task, n_rows, n_columns)
         case "tree":
             # A leaf of one row gives probabilities of 0 and 1, which AUC and log loss can do little with.
             leaf = max(1, round(n_rows**0.5 / 2))

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from fewer.scoring.evaluator import Evaluator
-from fewer.search import Elimination, Exhaustive, Filter, Finalists, HillClimbing, Sequential, Shortlist
+from fewer.search import Annealing, Elimination, Exhaustive, Finalists, HillClimbing, Sequential, Shortlist
 from fewer.search.base import Search
 
 EXHAUSTIVE_SECONDS = 2.0
@@ -14,7 +14,7 @@ ELIMINATION_SECONDS = 12.0
 SAMPLE_ROWS = (4_000, 16_000)
 NARROW = 30
 """Up to this many columns, a forward search can try them all at every move without fitting much noise."""
-FEWEST_EVALUATIONS, MOST_CLIMBS = 150, 1000
+FEWEST_EVALUATIONS, MOST_STEPS = 150, 1000
 
 
 class Plan(NamedTuple):
@@ -41,7 +41,7 @@ def plan(evaluator: Evaluator) -> Plan:
     one_subset = evaluator.n_folds * fitter.cost(min(n_units, evaluator.max_size, NARROW // 2))
     affordable = min(SEARCH_SECONDS / one_subset, evaluator.evaluations_left)
     if not is_forest and affordable >= FEWEST_EVALUATIONS and (n_units <= NARROW or n_rows >= 2 * n_units):
-        return _search_subsets(n_units, int(affordable))
+        return _search_subsets(n_units, int(affordable), samples[0] if samples else None)
 
     stages: list[Search] = [Shortlist(rows, keep=0.5) for rows in samples[:-1]]
     stages += [Shortlist(samples[-1] if samples else None), Finalists()]
@@ -49,11 +49,12 @@ def plan(evaluator: Evaluator) -> Plan:
     return Plan(stages, f"elimination by a quick forest{on}, then its finalists scored by the model on all rows")
 
 
-def _search_subsets(n_units: int, affordable: int) -> Plan:
+def _search_subsets(n_units: int, affordable: int, sample: int | None) -> Plan:
     """For a quick model that gives no steady ranking of its own, such as a single tree."""
-    climbs = min(MOST_CLIMBS, affordable // 2)
-    stages = [Sequential(early_dropping=0.0 if affordable >= 500 else 0.3, lookahead=3), HillClimbing(climbs)]
-    sentence = f"forward search, then {climbs:,} steps of hill climbing"
-    if n_units <= NARROW:
-        return Plan(stages, sentence)
-    return Plan([Filter("forest", NARROW), *stages], f"a forest's top {NARROW}, then {sentence}")
+    steps = min(MOST_STEPS, affordable // 2 if n_units <= NARROW else affordable)
+    if n_units > NARROW:
+        return Plan(
+            [Shortlist(sample), Annealing(steps)], f"a quick forest's ranking, then {steps:,} steps of annealing"
+        )
+    forward = Sequential(early_dropping=0.0 if affordable >= 500 else 0.3, lookahead=3)
+    return Plan([forward, HillClimbing(steps)], f"forward search, then {steps:,} steps of hill climbing")

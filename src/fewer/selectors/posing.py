@@ -14,7 +14,7 @@ from fewer.scoring.numbered_classes import for_any_labels
 from fewer.scoring.problem import Fold, Problem
 from fewer.scoring.seeding import seed_from, seeded
 from fewer.scoring.units import Units
-from fewer.selectors.defaults import default_folds, default_scoring
+from fewer.selectors.defaults import default_folds, default_repeats, default_scoring
 from fewer.selectors.models import named_model
 from fewer.table.columns import Columns
 from fewer.table.target import infer_task
@@ -27,6 +27,7 @@ def pose(
     X: Any,
     y: Any,
     *,
+    search: Any = None,
     task: str = "auto",
     scoring: Any = None,
     cv: Any = None,
@@ -39,7 +40,8 @@ def pose(
     """`estimator` may be a model's name. None, for it, `scoring` or `cv`, is our own choice."""
     table = _table(X)
     target = _target(y, table.n_rows)
-    estimator = _model(estimator, y, task, table.n_rows)
+    repeats = default_repeats(estimator, search, table.n_rows)
+    estimator = _model(estimator, y, task, table)
     task = "classification" if is_classifier(estimator) else "regression"
     target = _classes(target) if task == "classification" else _quantities(target)
     estimator = seeded(for_any_labels(estimator, target), seed)
@@ -47,7 +49,7 @@ def pose(
     groups = None if groups is None else _groups(groups, table.n_rows)
     weights = None if sample_weight is None else _weights(sample_weight, table.n_rows)
     if cv is None:
-        folds = default_folds(target, task, groups, seed)
+        folds = default_folds(target, task, groups, seed, repeats)
     else:
         folds = make_folds(cv, table.X, target, groups, stratify=task == "classification", seed=seed)
     _check_rare_classes(target, folds, metric)
@@ -111,9 +113,9 @@ def _target(y: Any, n_rows: int) -> np.ndarray:
     )
 
 
-def _model(estimator: Any, y: Any, task: str, n_rows: int) -> Any:
+def _model(estimator: Any, y: Any, task: str, table: Columns) -> Any:
     if estimator is None or isinstance(estimator, str):
-        return named_model(estimator or "forest", infer_task(y, task), n_rows)
+        return named_model(estimator or "forest", infer_task(y, task), table.n_rows, table.n_columns)
     if isinstance(estimator, type) or not hasattr(estimator, "fit"):
         raise InputError(
             f"estimator must be a model such as RandomForestClassifier(), a name or None, not {estimator!r}."
