@@ -2,13 +2,25 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
 
-.PHONY: demo test check
+.PHONY: demo test test-bounds test-wheel check
 
 demo: $(VENV)/.installed
 	$(BIN)/fewer select examples/restaurants.jsonl --target stars --only 'attributes.*'
 
 test: $(VENV)/.installed-dev
 	$(BIN)/pytest -n 2
+
+test-bounds: $(VENV)/.installed-dev
+	NUMBA_BOUNDSCHECK=1 NUMBA_CPU_NAME=generic $(BIN)/pytest -n 2 tests/engine
+
+test-wheel:
+	folder=$$(mktemp -d) && trap 'rm -rf "$$folder"' EXIT && \
+	$(PYTHON) -m venv "$$folder/venv" && \
+	"$$folder/venv/bin/pip" wheel --quiet --no-deps --wheel-dir "$$folder" . && \
+	"$$folder/venv/bin/pip" install --quiet "$$folder"/fewer-*.whl && \
+	cp examples/restaurants.jsonl "$$folder" && cd "$$folder" && \
+	venv/bin/fewer select restaurants.jsonl --target stars --only 'attributes.*' --out result && \
+	test -s result/report.html
 
 check: $(VENV)/.installed-dev
 	$(BIN)/ruff check .

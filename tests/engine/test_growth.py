@@ -18,17 +18,17 @@ seeds = st.integers(0, 10**6)
 
 
 @kernel
-def sort(cells, rows):
-    sort_lanes(cells, rows)
+def sort(cells, rows, stride):
+    sort_lanes(cells, rows, stride)
 
 
-@pytest.mark.parametrize(("dtype", "lanes"), [(np.uint32, 16), (np.uint64, 8)])
+@pytest.mark.parametrize(("dtype", "lanes"), [(np.uint32, 16), (np.uint32, 8), (np.uint64, 8), (np.uint64, 4)])
 def test_the_network_sorts_every_length(dtype, lanes):
     rng = np.random.default_rng(0)
     for rows in [*range(1, 280), 1000, 4097]:
-        cells = rng.integers(0, 500, (rows + 1, lanes)).astype(dtype)
+        cells = rng.integers(0, 500, (rows + 4, lanes)).astype(dtype)
         expected = np.sort(cells[:rows], axis=0)
-        sort(cells.reshape(-1), rows)
+        sort(cells.reshape(-1), rows, lanes)
         assert np.array_equal(cells[:rows], expected)
 
 
@@ -49,7 +49,7 @@ def random_settings(rng, n_classes, criteria=("gini",), **fixed):
 @given(seeds, st.sampled_from([0, 2, 4]))
 def test_trees_equal_the_naive_twin(seed, n_classes):
     rng = np.random.default_rng(seed)
-    X, y = awkward_table(rng, rng.integers(8, 44), rng.choice([1, 4, 19]), n_classes)
+    X, y = awkward_table(rng, rng.integers(8, 60), rng.choice([1, 4, 19]), n_classes)
     y = y if n_classes else np.round(y * 64) / 64
     rules = random_settings(rng, n_classes, n_estimators=[1, 2])
     weights = np.ones(len(y)) if rules.bootstrap else np.r_[1, rng.integers(0, 8, len(y) - 1) / 4]

@@ -7,9 +7,21 @@ from numpy.typing import NDArray
 
 from fewer.engine.compiler import inlined, signed, unsigned
 from fewer.engine.draws import ticket
+from fewer.engine.matrix import FEW_LEVELS
 from fewer.engine.ranks import Ranked
 from fewer.engine.sample import VARIANCE, Rules
-from fewer.engine.scans import Totals, label_of, rank_shift, scan_classes, scan_levels, scan_sorted, weight_of
+from fewer.engine.scans import (
+    GROUP,
+    Lanes,
+    Totals,
+    cells_at,
+    label_of,
+    rank_shift,
+    scan_classes,
+    scan_levels,
+    scan_sorted,
+    weight_of,
+)
 from fewer.engine.sorting import sort_lanes
 from fewer.engine.vectors import (
     LANE_NUMBERS,
@@ -30,7 +42,7 @@ from fewer.engine.workspace import Workspace
 CONSTANT = -2.0
 """The gain of a column with one value in the node."""
 
-_FEW_LEVELS = 8
+_FEW_ROWS = 32
 
 
 class Rows(NamedTuple):
@@ -71,59 +83,75 @@ def try_candidates(
 ) -> None:
     """Fill in the gain and cut of the first `count` candidates."""
     lanes = lane_count(work.cells)
-    for first in range(0, count, lanes):
-        used = min(count - first, lanes)
-        start = signed(work.candidates[unsigned(first)])
-        columns = where(load(LANE_NUMBERS, 0, lanes) < used, load(work.candidates, first, lanes), start)
-        adjacent = work.candidates[unsigned(first + used - 1)] - start == used - 1
-        lowest, highest = _load_cells(work, width, columns, start if adjacent else -1, used, rows, rules)
-        if rules.random_cuts:
-            lowest, highest = _cut_at_random(work, ranked, columns, first, rows, rules)
-        levels = signed(largest(highest - lowest))
-        if levels == 0 or (rules.criterion == VARIANCE and levels <= min(_FEW_LEVELS, 1 + totals.rows // 8)):
-            gains, cuts = scan_levels(work, rules, totals, lowest, levels)
-        else:
-            sort_lanes(work.cells, totals.rows)
-            if rules.criterion == VARIANCE:
-                gains, cuts = scan_sorted(work, rules, totals)
+    step = GROUP if rules.random_cuts else lanes
+    for first in range(0, count, step):
+        used = min(count - first, step)
+        stride = lanes >> (2 * used <= lanes and totals.rows > _FEW_ROWS and not rules.random_cuts)
+        _load_cells(work, width, first, used, stride, rows, rules)
+        is_sorted = False
+        for lane in range(0, used, GROUP):
+            group = Lanes(work.cells[unsigned(lane) :], stride)
+            lowest, highest = load(work.lowest, lane, GROUP), load(work.highest, lane, GROUP)
+            if rules.random_cuts:
+                lowest, highest = _cut_at_random(work, group, ranked, first, used, rows, rules)
+            levels = signed(largest(highest - lowest))
+            by_level = rules.criterion == VARIANCE and not is_sorted
+            if levels <= by_level * min(FEW_LEVELS, 1 + totals.rows // 8):
+                gains, cuts = scan_levels(work, group, rules, totals, lowest, levels)
             else:
-                gains, cuts = scan_classes(work, rules, totals)
-        store(work.gains, first, where(lowest == highest, CONSTANT, gains))
-        store(work.cuts, first, convert(cuts, work.cuts))
+                if not is_sorted:
+                    sort_lanes(work.cells, totals.rows, stride)
+                    is_sorted = True
+                if rules.criterion == VARIANCE:
+                    gains, cuts = scan_sorted(group, rules, totals)
+                else:
+                    gains, cuts = scan_classes(work, group, rules, totals)
+            store(work.gains, first + lane, where(lowest == highest, CONSTANT, gains))
+            store(work.cuts, first + lane, convert(cuts, work.cuts))
 
 
 @inlined
-def _load_cells(work: Workspace, width: int, columns: Any, start: int, used: int, rows: Rows, rules: Rules) -> Any:
-    """Fill the block, with one load a row if the columns run on from `start`. Returns each lane's range of ranks."""
-    lanes = lane_count(work.cells)
-    in_use = load(LANE_NUMBERS, 0, lanes) < used
+def _columns(work: Workspace, first: int, used: int, like: Any) -> Any:
+    """Unused lanes repeat the first candidate, so that they can be read."""
+    return where(like < used, load(work.candidates, first, like), work.candidates[unsigned(first)])
+
+
+@inlined
+def _load_cells(work: Workspace, width: int, first: int, used: int, stride: int, rows: Rows, rules: Rules) -> None:
+    """Fill the cells from the matrix, with one load a row if the columns are adjacent, and note each lane's range."""
+    numbers = load(LANE_NUMBERS, 0, lane_count(work.cells))
+    columns, start = _columns(work, first, used, numbers), signed(work.candidates[unsigned(first)])
+    adjacent = work.candidates[unsigned(first + used - 1)] - start == used - 1
     highest = convert(columns ^ columns, work.cells)
     lowest = highest - 1
     for row in range(len(rows.numbers)):
         offset = rows.numbers[row] * width
-        if start >= 0:
-            stored = load(work.matrix.ranks, offset + start, lanes)
+        if adjacent:
+            stored = load(work.matrix.ranks, offset + start, numbers)
         elif used <= 4:
             stored = gather(work.matrix.ranks, offset, columns, 4)
         elif used <= 8:
             stored = gather(work.matrix.ranks, offset, columns, 8)
         else:
             stored = gather(work.matrix.ranks, offset, columns)
-        ranks = where(in_use, convert(stored, work.cells), 0)
+        ranks = where(numbers < used, convert(stored, work.cells), 0)
         lowest, highest = minimum(lowest, ranks), maximum(highest, ranks)
-        store(work.cells, row * lanes, ranks << rank_shift(rules) | rows.payloads[row])
-    return lowest, highest
+        store(work.cells, row * stride, ranks << rank_shift(rules) | rows.payloads[row])
+    store(work.lowest, 0, lowest)
+    store(work.highest, 0, highest)
 
 
 @inlined
-def _cut_at_random(work: Workspace, ranked: Ranked, columns: Any, first: int, rows: Rows, rules: Rules) -> Any:
+def _cut_at_random(
+    work: Workspace, group: Lanes, ranked: Ranked, first: int, used: int, rows: Rows, rules: Rules
+) -> Any:
     """Turn each lane into a dummy for a random threshold within its values. Returns the new ranges."""
-    lanes, shift = lane_count(work.cells), rank_shift(rules)
+    columns, shift = _columns(work, first, used, load(LANE_NUMBERS, 0, GROUP)), rank_shift(rules)
     slots = gather(work.matrix.slots, 0, columns)
     starts, missing = gather(ranked.starts, 0, slots), convert(gather(ranked.missing, 0, slots), work.cells)
     lowest, highest = missing, missing ^ missing
     for row in range(len(rows.numbers)):
-        ranks = load(work.cells, row * lanes, lanes) >> shift
+        ranks = cells_at(group, row) >> shift
         known = (ranks > 0) & (ranks < missing)
         lowest, highest = where(known, minimum(lowest, ranks), lowest), where(known, maximum(highest, ranks), highest)
     low, high = _values(work, ranked, starts, lowest), _values(work, ranked, starts, highest)
@@ -137,10 +165,10 @@ def _cut_at_random(work: Workspace, ranked: Ranked, columns: Any, first: int, ro
     counts = (gaps_first == (chance >> 8 & has_twin)) & (lowest <= highest)
     lowest, highest = (missing ^ missing) + 1, missing ^ missing
     for row in range(len(rows.numbers)):
-        right = counts & (_values(work, ranked, starts, load(work.cells, row * lanes, lanes) >> shift) > thresholds)
+        right = counts & (_values(work, ranked, starts, cells_at(group, row) >> shift) > thresholds)
         sides = where(right, 1, missing ^ missing)
         lowest, highest = minimum(lowest, sides), maximum(highest, sides)
-        store(work.cells, row * lanes, sides << shift | rows.payloads[row])
+        store(group.cells, row * group.stride, sides << shift | rows.payloads[row])
     return lowest, highest
 
 

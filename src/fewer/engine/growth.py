@@ -13,7 +13,7 @@ from fewer.engine.compiler import inlined, signed, unsigned
 from fewer.engine.cuts import CONSTANT, Rows, add_up, best_candidate, is_pure, try_candidates
 from fewer.engine.draws import LAST_TICKET, derive, issue_tickets, last_drawn, list_candidates, ticket
 from fewer.engine.matrix import Shape
-from fewer.engine.partition import rank_at, split_held, split_rows
+from fewer.engine.partition import midway, rank_at, split_held, split_rows
 from fewer.engine.ranks import Ranked
 from fewer.engine.sample import Rules
 from fewer.engine.scans import weight_of
@@ -192,12 +192,15 @@ def _keep_first_varying(work: Workspace, count: int, last: int) -> int:
 def split(tree: Tree, span: Any, context: Context, column: int, candidate: int, cuts: NDArray) -> int:
     """Divide a node's rows by one candidate's cut, write the record, and return where it is."""
     work, ranked, rules = context.work, context.ranked, context.rules
-    slot, random_threshold = work.matrix.slots[column], work.thresholds[unsigned(candidate)]
-    cut = rank_at(ranked, slot, random_threshold) if rules.random_cuts else signed(cuts[unsigned(candidate)])
-    left, midpoint, missing_left = split_rows(work, ranked, column, cut, rows_of(tree, span))
+    slot, cut = work.matrix.slots[column], signed(cuts[unsigned(candidate)])
+    missing = signed(ranked.missing[slot])
+    if rules.random_cuts:
+        cut = rank_at(ranked, slot, work.thresholds[unsigned(candidate)], 0, missing)
+    left, following, missing_left = split_rows(work, ranked, column, cut, rows_of(tree, span))
+    if not rules.random_cuts:
+        cut = midway(ranked, slot, cut, following)
     node = tree.nodes[unsigned(span.start + left)]
-    node.feature, node.missing_left, node.pruned = slot, missing_left, False
-    node.threshold = random_threshold if rules.random_cuts else midpoint
+    node.feature, node.first_right, node.ranks_right, node.pruned = slot, cut + 1, missing - cut - missing_left, False
     node.left = node.right = UNGROWN
     held = tree.held[unsigned(span.held_start) : unsigned(span.held_stop)]
     node.held_cut = span.held_start + split_held(ranked, node, context.held_rows, held)

@@ -9,6 +9,7 @@ from fewer.engine.compiler import inlined, unsigned
 from fewer.engine.ranks import Ranked
 from fewer.engine.workspace import WORD, Matrix
 
+FEW_LEVELS = 8
 _ROWS_AT_ONCE = 128  # their part of the matrix stays in the cache while every column is written
 
 
@@ -25,7 +26,10 @@ def fill_matrix(matrix: Matrix, ranked: Ranked, slots: NDArray, parent_slots: ND
     """Both lists ascend. Returns the matrix's width and the number of changed features."""
     for word in range(len(matrix.present)):
         matrix.present[word] = matrix.leading[word] = matrix.added[word] = 0
-    width = changed = passed = 0
+    width = len(slots)
+    for slot in slots:
+        width += ranked.has_gaps[slot]
+    front, back, changed, passed = 0, width, 0, 0
     for slot in slots:
         while passed < len(parent_slots) and parent_slots[passed] < slot:
             matrix.changed[changed] = parent_slots[passed]
@@ -33,13 +37,19 @@ def fill_matrix(matrix: Matrix, ranked: Ranked, slots: NDArray, parent_slots: ND
         is_new = passed == len(parent_slots) or parent_slots[passed] != slot
         matrix.changed[changed] = slot
         changed, passed = changed + is_new, passed + (not is_new)
-        for gaps_first in range(1 + ranked.has_gaps[slot]):
-            matrix.slots[width], matrix.salts[width], matrix.gaps_first[width] = slot, ranked.salts[slot], gaps_first
-            word, bit = width // WORD, np.uint64(1) << np.uint64(width % WORD)
+        # Columns with few values go to the front, where they fill whole vectors that need no sorting.
+        copies = 1 + ranked.has_gaps[slot]
+        if ranked.missing[slot] <= FEW_LEVELS:
+            first, front = front, front + copies
+        else:
+            first = back = back - copies
+        for gaps_first in range(copies):
+            column = first + gaps_first
+            matrix.slots[column], matrix.salts[column], matrix.gaps_first[column] = slot, ranked.salts[slot], gaps_first
+            word, bit = column // WORD, np.uint64(1) << np.uint64(column % WORD)
             matrix.present[word] |= bit
             matrix.leading[word] |= bit * np.uint64(1 - gaps_first)
             matrix.added[word] |= bit * np.uint64(is_new)
-            width += 1
     for slot in parent_slots[passed:]:
         matrix.changed[changed] = slot
         changed += 1

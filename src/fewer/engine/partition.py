@@ -10,38 +10,47 @@ from fewer.engine.cuts import Rows
 from fewer.engine.ranks import Ranked
 from fewer.engine.workspace import Workspace
 
-_ABOVE_ALL_VALUES = 1e300
-
 
 @inlined
-def split_rows(work: Workspace, ranked: Ranked, column: int, cut: int, rows: Rows) -> tuple[int, float, bool]:
-    """Move ranks up to `cut` to the front. Returns their count, the midpoint threshold, and the side for gaps."""
+def split_rows(work: Workspace, ranked: Ranked, column: int, cut: int, rows: Rows) -> tuple[int, int, bool]:
+    """Move ranks up to `cut` to the front. Returns their count, the lowest rank on the right, and the side for gaps."""
     slot = work.matrix.slots[column]
     ranks, missing = ranked.ranks[slot], signed(ranked.missing[slot])
-    lowest = missing * work.matrix.gaps_first[column]
-    left = right = highest = 0
-    following = missing
+    gaps_first = work.matrix.gaps_first[column]
+    # Counted from just above the cut, the ranks on the left wrap around to huge numbers.
+    first_right, ranks_right = np.uint32(cut + 1), np.uint32(missing - cut - gaps_first)
+    left = right = unsigned(0)
+    nearest = ranks_right
     for position in range(len(rows.numbers)):
         row, payload = rows.numbers[position], rows.payloads[position]
-        rank = signed(ranks[row])
-        goes_right = (rank > cut) & (rank != lowest)
-        rows.numbers[unsigned(left)] = work.spare_rows[unsigned(right)] = row
-        rows.payloads[unsigned(left)] = work.spare_payloads[unsigned(right)] = payload
-        left, right = left + 1 - goes_right, right + goes_right
-        following, highest = min(following, rank | (goes_right - 1) & 0x7FFFFFFF), max(highest, rank)
+        distance = np.uint32(ranks[row] - first_right)
+        rows.numbers[left] = work.spare_rows[right] = row
+        rows.payloads[left] = work.spare_payloads[right] = payload
+        left, right = left + unsigned(distance >= ranks_right), right + unsigned(distance < ranks_right)
+        nearest = min(nearest, distance)
     for position in range(right):
-        rows.numbers[unsigned(left + position)] = work.spare_rows[position]
-        rows.payloads[unsigned(left + position)] = work.spare_payloads[position]
-    start = signed(ranked.starts[slot])
-    midpoint = np.float64(ranked.values[unsigned(start + cut)]) / 2 + ranked.values[unsigned(start + following)] / 2
-    return left, min(midpoint, _ABOVE_ALL_VALUES), lowest > 0 if highest == missing else left > right
+        rows.numbers[left + position] = work.spare_rows[position]
+        rows.payloads[left + position] = work.spare_payloads[position]
+
+    missing_left = left > right
+    for row in rows.numbers[: len(rows.numbers) * ranked.has_gaps[slot]]:
+        if ranks[row] == missing:
+            missing_left = gaps_first > 0
+            break
+    return signed(left), cut + 1 + signed(nearest), missing_left
 
 
 @inlined
-def rank_at(ranked: Ranked, slot: int, threshold: float) -> int:
-    """The highest rank whose value is at most `threshold`."""
-    start = signed(ranked.starts[slot])
-    rank, span = 0, signed(ranked.missing[slot])
+def midway(ranked: Ranked, slot: int, below: int, above: int) -> int:
+    """The highest rank up to the midpoint of two ranks' values. Held-out rows may have ranks between the two."""
+    values = ranked.values[ranked.starts[slot] :]
+    return rank_at(ranked, slot, (np.float64(values[unsigned(below)]) + values[unsigned(above)]) / 2, below, above)
+
+
+@inlined
+def rank_at(ranked: Ranked, slot: int, threshold: float, lowest: int, end: int) -> int:
+    """The highest rank from `lowest` up to `end` whose value is at most `threshold`."""
+    start, rank, span = signed(ranked.starts[slot]), lowest, end - lowest
     while span > 1:
         half = span >> 1
         rank += half * (ranked.values[unsigned(start + rank + half)] <= threshold)
@@ -51,9 +60,7 @@ def rank_at(ranked: Ranked, slot: int, threshold: float) -> int:
 
 @inlined
 def goes_left(ranked: Ranked, node: Any, row: int) -> bool:
-    slot = unsigned(node.feature)
-    value = ranked.values[ranked.starts[slot] + ranked.ranks[slot, row]]
-    return (value <= node.threshold) | (node.missing_left & (value == np.inf))
+    return np.uint32(ranked.ranks[unsigned(node.feature), row] - node.first_right) >= node.ranks_right
 
 
 @inlined

@@ -1,4 +1,4 @@
-"""Find the best cut of every lane of a block of cells.
+"""Find the best cut in each of a group of lanes.
 
 Each scan returns two vectors: the fall in weighted impurity, and the highest rank that goes left. The first of equal
 cuts wins. Formulas are symmetric in left and right, so that mirror-image columns tie exactly.
@@ -7,6 +7,7 @@ cuts wins. Formulas are symmetric in left and right, so that mirror-image column
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from fewer.engine.compiler import inlined
 from fewer.engine.sample import ENTROPY, Rules
@@ -15,7 +16,6 @@ from fewer.engine.vectors import (
     convert,
     full,
     gather,
-    lane_count,
     load,
     maximum,
     minimum,
@@ -27,6 +27,15 @@ from fewer.engine.vectors import (
 from fewer.engine.workspace import Workspace
 
 NO_CUT = -1.0
+GROUP = 8
+"""Lanes are scanned this many at a time, which fills a vector of floats."""
+
+
+class Lanes(NamedTuple):
+    """A group of lanes: `cells[row * stride + lane]`."""
+
+    cells: NDArray
+    stride: int
 
 
 class Totals(NamedTuple):
@@ -34,6 +43,11 @@ class Totals(NamedTuple):
     weight: float
     weighted_labels: float
     min_weight: float  # of a leaf
+
+
+@inlined
+def cells_at(lanes: Lanes, row: int) -> Any:
+    return load(lanes.cells, row * lanes.stride, GROUP)
 
 
 @inlined
@@ -73,17 +87,18 @@ def _same_rank_limit(left_rows: int, rules: Rules) -> int:
 
 
 @inlined
-def scan_levels(work: Workspace, rules: Rules, totals: Totals, lowest: Any, levels: int) -> tuple[Any, Any]:
+def scan_levels(
+    work: Workspace, lanes: Lanes, rules: Rules, totals: Totals, lowest: Any, levels: int
+) -> tuple[Any, Any]:
     """For columns with few values, such as dummies: one pass of masked sums per cut, and no sorting."""
-    lanes = lane_count(work.cells)
-    best, best_cut = full(lanes, NO_CUT), lowest
+    best, best_cut = full(GROUP, NO_CUT), lowest
     for step in range(levels):
         cut = lowest + step
         first_right = (cut + 1) << rank_shift(rules)
-        left_weight = left_sum = full(lanes, 0.0)
+        left_weight = left_sum = full(GROUP, 0.0)
         left_rows = cut ^ cut
         for row in range(totals.rows):
-            left = load(work.cells, row * lanes, lanes) < first_right
+            left = cells_at(lanes, row) < first_right
             left_weight = where(left, left_weight + work.weights[row], left_weight)
             left_sum = where(left, left_sum + work.weighted_labels[row], left_sum)
             left_rows = where(left, left_rows + 1, left_rows)
@@ -95,13 +110,12 @@ def scan_levels(work: Workspace, rules: Rules, totals: Totals, lowest: Any, leve
 
 
 @inlined
-def scan_sorted(work: Workspace, rules: Rules, totals: Totals) -> tuple[Any, Any]:
-    lanes = lane_count(work.cells)
-    cell = best_cell = load(work.cells, 0, lanes)
-    best = full(lanes, NO_CUT)
-    left_weight = left_sum = full(lanes, 0.0)
+def scan_sorted(lanes: Lanes, rules: Rules, totals: Totals) -> tuple[Any, Any]:
+    cell = best_cell = cells_at(lanes, 0)
+    best = full(GROUP, NO_CUT)
+    left_weight = left_sum = full(GROUP, 0.0)
     for left_rows in range(1, totals.rows - rules.min_leaf + 1):
-        following = load(work.cells, left_rows * lanes, lanes)
+        following = cells_at(lanes, left_rows)
         weight = convert(weight_of(cell, rules), best)
         left_weight += weight
         left_sum += weight * convert(label_of(cell, rules), best)
@@ -112,22 +126,21 @@ def scan_sorted(work: Workspace, rules: Rules, totals: Totals) -> tuple[Any, Any
 
 
 @inlined
-def scan_classes(work: Workspace, rules: Rules, totals: Totals) -> tuple[Any, Any]:
+def scan_classes(work: Workspace, lanes: Lanes, rules: Rules, totals: Totals) -> tuple[Any, Any]:
     """Both criteria are sums of one term per class, so moving a row to the left changes one term on each side."""
-    lanes = lane_count(work.cells)
-    cell = best_cell = load(work.cells, 0, lanes)
-    best = full(lanes, NO_CUT)
-    left_weight = left_terms = node_terms = full(lanes, 0.0)
+    cell = best_cell = cells_at(lanes, 0)
+    best = full(GROUP, NO_CUT)
+    left_weight = left_terms = node_terms = full(GROUP, 0.0)
     for label in range(rules.n_classes):
         if work.class_totals[label]:
-            store(work.class_left, label * lanes, left_weight)
-            node_terms += _term(full(lanes, work.class_totals[label]), rules)
+            store(work.class_left, label * GROUP, left_weight)
+            node_terms += _term(full(GROUP, work.class_totals[label]), rules)
     right_terms = node_terms
-    lane_numbers = convert(load(LANE_NUMBERS, 0, lanes), cell)
+    lane_numbers = convert(load(LANE_NUMBERS, 0, GROUP), cell)
     for left_rows in range(1, totals.rows - rules.min_leaf + 1):
-        following = load(work.cells, left_rows * lanes, lanes)
+        following = cells_at(lanes, left_rows)
         weight, labels = convert(weight_of(cell, rules), best), label_of(cell, rules)
-        places = labels * lanes + lane_numbers
+        places = labels * GROUP + lane_numbers
         left = gather(work.class_left, 0, places)
         right = gather(work.class_totals, 0, labels) - left
         scatter(work.class_left, 0, places, left + weight)
@@ -135,7 +148,7 @@ def scan_classes(work: Workspace, rules: Rules, totals: Totals) -> tuple[Any, An
         right_terms += _term(right - weight, rules) - _term(right, rules)
         left_weight += weight
         purity = _purity(left_terms, left_weight, right_terms, totals.weight - left_weight, rules)
-        gain = maximum(purity - _node_purity(node_terms, totals, rules), full(lanes, 0.0))
+        gain = maximum(purity - _node_purity(node_terms, totals, rules), full(GROUP, 0.0))
         better = _improves(gain, best, (cell ^ following) > _same_rank_limit(left_rows, rules), left_weight, totals)
         best, best_cell, cell = where(better, gain, best), where(better, cell, best_cell), following
     return best, best_cell >> rank_shift(rules)
@@ -162,12 +175,12 @@ def _term(weight: Any, rules: Rules) -> Any:
 
 _ROOT_HALF_BITS = int(np.float64(0.5**0.5).view(np.int64))
 _ONE_BITS = int(np.float64(1).view(np.int64))
-_ATANH_SERIES = tuple(2 / np.log(2) / power for power in range(15, 0, -2))
+_ATANH_SERIES = tuple(2 / np.log(2) / power for power in range(11, 0, -2))
 
 
 @inlined
 def _log2(number: Any) -> Any:
-    """To 13 digits, and finite at zero. The C library's logarithm takes one lane at a time."""
+    """To 10 digits, and finite at zero. The C library's logarithm takes one lane at a time."""
     shifted = reinterpret(number) + (_ONE_BITS - _ROOT_HALF_BITS)
     exponent = convert(shifted >> 52, number) - 1023
     mantissa = reinterpret((shifted & ((1 << 52) - 1)) + _ROOT_HALF_BITS)

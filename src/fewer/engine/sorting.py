@@ -11,8 +11,19 @@ from typing import Any
 from numba import types
 from numpy.typing import NDArray
 
-from fewer.engine.compiler import inlined, unsigned
-from fewer.engine.vectors import VECTOR_BYTES, Emitter, Vector, instruction, lane_count
+from fewer.engine.compiler import inlined
+from fewer.engine.vectors import (
+    VECTOR_BYTES,
+    Emitter,
+    Vector,
+    half_lane_count,
+    instruction,
+    lane_count,
+    load,
+    maximum,
+    minimum,
+    store,
+)
 
 _PAIRS = ((0, 1), (2, 3), (4, 5), (6, 7))
 _QUARTERS = ((0, 2), (1, 3), (4, 6), (5, 7))
@@ -72,12 +83,40 @@ def _merge(cells: NDArray, start: int, size: int, end: int) -> None:
 
 
 @inlined
-def sort_lanes(cells: NDArray, rows: int) -> None:
-    """Sort each lane of the first `rows` vectors of `cells`, which has room for one more."""
+def sort_lanes(cells: NDArray, rows: int, stride: int) -> None:
+    """Sort each lane of `cells[row * stride + lane]`, which has room for two more vectors.
+
+    The stride is a vector or half of one. With half, even and odd rows are sorted side by side and then merged.
+    """
     lanes = lane_count(cells)
-    end = rows * lanes
-    for lane in range(lanes):
-        cells[unsigned(end + lane)] = -1
+    end = (rows * stride + lanes - 1) & -lanes
+    largest = (load(cells, 0, lanes) & 0) - 1
+    store(cells, rows * stride, largest)
+    store(cells, end, largest)
+    _sort_vectors(cells, end)
+    if stride < lanes:
+        _merge_even_and_odd(cells, rows)
+
+
+@inlined
+def _merge_even_and_odd(cells: NDArray, rows: int) -> None:
+    """The last stage of Batcher's merge exchange."""
+    half = half_lane_count(cells)
+    reach = 1
+    while 2 * reach < rows:
+        reach *= 2
+    first, distance = 0, 1
+    while distance:
+        for low in range(first * half, (rows - distance) * half, 2 * half):
+            below, above = load(cells, low, half), load(cells, low + distance * half, half)
+            store(cells, low, minimum(below, above))
+            store(cells, low + distance * half, maximum(below, above))
+        first, distance, reach = 1, reach - 1, reach >> 1
+
+
+@inlined
+def _sort_vectors(cells: NDArray, end: int) -> None:
+    lanes = lane_count(cells)
     done = 0
     while done < end:
         _sort_eight(cells, done, done + 4 * lanes, lanes, end)

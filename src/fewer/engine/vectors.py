@@ -146,11 +146,19 @@ _define_comparison(operator.ge, ">=")
 _define_comparison(operator.gt, ">")
 
 
+def _constant(number: int) -> Any:
+    return types.literal(number), lambda emitter, _: emitter.context.get_constant(types.intp, number)
+
+
 @instruction
 def lane_count(array: Any) -> Any:
     """How many of this array's elements fill a vector, as a constant."""
-    lanes = 8 * VECTOR_BYTES // array.dtype.bitwidth
-    return types.literal(lanes), lambda emitter, _: emitter.context.get_constant(types.intp, lanes)
+    return _constant(8 * VECTOR_BYTES // array.dtype.bitwidth)
+
+
+@instruction
+def half_lane_count(array: Any) -> Any:
+    return _constant(4 * VECTOR_BYTES // array.dtype.bitwidth)
 
 
 @instruction

@@ -58,7 +58,7 @@ def can_walk(settings: Settings) -> bool:
 
 
 def walk(ranked: Ranked, fold: Fold, slots: Slots, bits: NDArray, loss: Loss, stop_flag: NDArray) -> NDArray[np.int64]:
-    """Tallies by mask. `bits` gives each slot's bit in a mask, or 0 if every subset has it."""
+    """Tallies by mask. `bits` gives each unit's bit in a mask, or 0 if every subset has it."""
     copies = 1 + ranked.has_gaps[slots]
     work = allocate_workspace(ranked, fold, int(copies.sum()), 0, stop_flag)
     depths, width = len(work.stack), int(copies.sum()) + 8
@@ -75,8 +75,10 @@ def walk(ranked: Ranked, fold: Fold, slots: Slots, bits: NDArray, loss: Loss, st
     ledger = _Ledger(
         np.zeros(n_masks * n_tallies, np.int64), np.zeros(n_masks * n_tallies, np.int64), n_masks - 1, n_tallies
     )
-    column_bits, trees = np.repeat(bits.astype(np.int64), copies), allocate_trees(fold, 1)
-    _walk(ranked, fold.sample, fold.rules, fold.settings.seed, slots, column_bits, loss, trees, work, stack, ledger)
+    column_bits, trees = np.empty(int(copies.sum()), np.int64), allocate_trees(fold, 1)
+    _walk(
+        ranked, fold.sample, fold.rules, fold.settings.seed, slots, bits, column_bits, loss, trees, work, stack, ledger
+    )
     return ledger.own.reshape(n_masks, n_tallies)
 
 
@@ -87,6 +89,7 @@ def _walk(
     rules: Rules,
     seed: int,
     slots: Slots,
+    unit_bits: NDArray,
     bits: NDArray,
     loss: Loss,
     trees: Tree,
@@ -95,6 +98,8 @@ def _walk(
     ledger: _Ledger,
 ) -> None:
     width, _ = fill_matrix(work.matrix, ranked, slots, slots)
+    for column in range(width):
+        bits[column] = unit_bits[ranked.units[work.matrix.slots[column]]]
     tree, key = tree_at(trees, 0), derive(seed, 0)
     plant(tree, sample, rules, work, key)
     context = make_context(tree, ranked, rules, Shape(width, len(slots), len(slots), 0, False), work, sample.held)

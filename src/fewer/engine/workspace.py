@@ -22,13 +22,13 @@ NO_FEATURE = -1
 NODE = np.dtype(
     [
         ("gain", np.float64),
-        ("threshold", np.float64),
         ("feature", np.int32),
+        ("first_right", np.uint32),
+        ("ranks_right", np.uint32),  # how many ranks from `first_right` go right; the highest stands for a gap
         ("last_drawn", np.uint32),  # the node tried every feature whose ticket is at most this
         ("held_cut", np.int32),
         ("left", np.int32),
         ("right", np.int32),
-        ("missing_left", np.bool_),
         ("pruned", np.bool_),
     ],
     align=True,
@@ -93,7 +93,9 @@ class Workspace(NamedTuple):
     gains: NDArray[np.float64]
     cuts: NDArray[np.uint32]  # the highest rank that goes left
     thresholds: NDArray[np.float64]  # of random cuts
-    cells: NDArray  # [row * lanes + lane]
+    cells: NDArray  # [row * stride + lane]
+    lowest: NDArray  # the range of ranks in each lane
+    highest: NDArray
     weights: NDArray[np.float64]
     weighted_labels: NDArray[np.float64]
     class_totals: NDArray[np.float64]
@@ -126,7 +128,9 @@ def allocate_workspace(ranked: Ranked, fold: Fold, width: int, parent_width: int
         gains=np.empty(by_column.shape[1]),
         cuts=by_column[5],
         thresholds=np.empty(by_column.shape[1]),
-        cells=_aligned(rows * lanes, cell_type),
+        cells=_aligned((rows + 1) * lanes, cell_type),
+        lowest=np.empty(lanes, cell_type),
+        highest=np.empty(lanes, cell_type),
         weights=np.empty(rows),
         weighted_labels=np.empty(rows),
         class_totals=np.empty(n_classes),

@@ -79,9 +79,9 @@ class TreeFitter(Fitter):
 
     def score_every(self, free: Sequence[int], required: Subset, folds: Sequence[int]) -> np.ndarray:
         slots = self._table.slots(required.union(free))
-        ranked, bit_of_unit = self._table.ranked.arrays, np.zeros(len(self.problem.units), np.int64)
-        bit_of_unit[list(free)] = 1 << np.arange(len(free))
-        bits, scores = bit_of_unit[ranked.units[slots]], np.empty((len(folds), 2 ** len(free)))
+        ranked, bits = self._table.ranked.arrays, np.zeros(len(self.problem.units), np.int64)
+        bits[list(free)] = 1 << np.arange(len(free))
+        scores = np.empty((len(folds), 2 ** len(free)))
 
         def walk_fold(row: int) -> None:
             held_out, fold = self._held_out(folds[row]), self._forest(folds[row]).fold
