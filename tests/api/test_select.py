@@ -174,3 +174,21 @@ def test_mistakes(options, message):
 def test_too_few_rows_of_a_class_are_named():
     with pytest.raises(InputError, match="only 2 row"):
         fewer.select(planted().with_columns(y=pl.int_range(300) < 2), "y")
+
+
+def test_more_folds_than_the_rows_can_fill_are_refused():
+    with pytest.raises(InputError, match="--folds 40 at most"):
+        fewer.select(planted().head(120), "y", folds=500, **QUICK)
+
+
+def test_folds_that_could_not_be_made_are_owned_up_to():
+    table = planted().with_columns(site=pl.int_range(pl.len()) % 4, day=pl.int_range(pl.len()))
+    by_site = fewer.select(table, "y", group="site", folds=10, **QUICK)
+    assert any("4 of the 10 folds" in notice for notice in by_site.findings.notices)
+    by_day = fewer.select(table, "y", time="day", repeats=3, **QUICK)
+    assert any("--repeats has no effect" in notice for notice in by_day.findings.notices)
+
+
+def test_a_leak_is_not_asked_about_again():
+    findings = fewer.select(planted().with_columns(echo=pl.col("y") * 2), "y", **QUICK).findings
+    assert (findings.leaks, findings.questions) == ([["echo"]], [])

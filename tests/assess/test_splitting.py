@@ -59,6 +59,11 @@ def test_dates_switch_the_split(order):
     assert (found.split.kind, found.split.column) == ("time", "day")
 
 
+def test_one_late_shift_switches_the_split():
+    frame = series(trend=0).with_columns(pl.col("y") + 10 * (pl.int_range(pl.len()) >= 360))
+    assert split_of(frame).split.kind == "time"
+
+
 def test_dates_that_change_nothing_do_not_switch():
     found = split_of(series(trend=0))
     assert (found.split.kind, found.questions) == ("shuffled", [])

@@ -32,3 +32,17 @@ def test_the_history_keeps_names_whole_and_starts_no_formula():
     assert (first["optimistic_score"], second["optimistic_score"]) == ("0.25", "")
     assert (json.loads(first["features"]), json.loads(second["features"])) == (names[:1], names)
     assert not any(cell.startswith(("=", "+", "-", "@")) for row in (first, second) for cell in row.values())
+
+
+def test_a_long_history_is_cut_to_the_best_of_each_size():
+    sizes = np.array([1, 2, 2, 1, 2, 1])
+    history = {
+        "support": np.arange(2) < sizes[:, None],
+        "n_features": sizes,
+        "mean_test_score": np.array([np.nan, 0.8, 0.9, 0.2, 0.7, 0.1]),
+        "std_test_score": np.zeros(6),
+        "status": np.full(6, "ok"),
+        "stage": np.full(6, "exhaustive"),
+    }
+    rows = csv.DictReader(StringIO("".join(history_csv(history, ["a", "b"], most_rows=2))))
+    assert [(row["candidate"], row["features"]) for row in rows] == [("3", '["a", "b"]'), ("4", '["a"]')]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from dataclasses import asdict
@@ -23,6 +24,9 @@ if TYPE_CHECKING:
 
 Found = TypeVar("Found", Findings, ComparisonFindings)
 Place = str | PathLike[str]
+SAVED_CANDIDATES = 20_000
+"""An exhaustive search tries millions, and nobody asked for a file of a gigabyte."""
+log = logging.getLogger("fewer")
 
 
 class Result(ABC, Generic[Found]):
@@ -140,12 +144,21 @@ class Report(Result[Findings]):
     def _page(self) -> str:
         return report.to_html(self.findings)
 
-    def _history(self) -> Iterable[str]:
+    def _history(self, most_rows: int | None = None) -> Iterable[str]:
         names = vars(self.selector)["feature_names_in_"].tolist()
-        return report.history_csv(self.selector.history_, names, self.findings.higher_is_better)
+        return report.history_csv(self.selector.history_, names, self.findings.higher_is_better, most_rows)
 
     def _other_files(self) -> dict[str, Iterable[str]]:
-        return super()._other_files() | ({} if self._selector is None else {HISTORY: self._history()})
+        if self._selector is None:
+            return super()._other_files()
+        if (tried := self.findings.search.evaluations) > SAVED_CANDIDATES:
+            log.info(
+                "%s holds %s of the %s candidates: the best of each size.",
+                HISTORY,
+                f"{SAVED_CANDIDATES:,}",
+                f"{tried:,}",
+            )
+        return super()._other_files() | {HISTORY: self._history(SAVED_CANDIDATES)}
 
 
 class Comparison(Result[ComparisonFindings]):

@@ -52,7 +52,7 @@ def assess_searches(
         max_evaluations=budget,
         searches=contenders,
         cut_short=run.cut_short,
-        warnings=[*(leak.warning for leak in leaks), *remarks.data_warnings(study)],
+        warnings=[*(leak.warning for leak in leaks), *remarks.data_warnings(study), *study.splitting.questions],
         notices=remarks.notices(study),
         split=remarks.split_of(study),
         provenance=provenance(),

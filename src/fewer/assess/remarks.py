@@ -113,9 +113,10 @@ def result_warnings(outer: Outer) -> list[str]:
         loss = (outer.scores("all") - outer.scores("selected")).mean()
         lead = (outer.scores("all") - outer.scores("baseline")).mean()
         if outer.verdict == "same" and loss > NOTABLE_LOSS * lead > 0:
+            more_folds = "--repeats 3" if study.layout.times is None else "more --folds"
             warnings.append(
                 f"On average the selection gives up {loss / lead:.0%} of what all columns gain over none. The folds "
-                "differ too much to confirm that; --repeats 3 would tell more, and --size best keeps more columns."
+                f"differ too much to confirm that; {more_folds} would tell more, and --size best keeps more columns."
             )
         if outer.verdict == "worse" and loss > SLIGHT_LOSS * lead:
             warnings.append(
@@ -125,13 +126,20 @@ def result_warnings(outer: Outer) -> list[str]:
 
 
 def notices(study: Study) -> list[str]:
-    return [notice.message for notice in study.dataset.notices if not notice.warning]
+    notices, layout = [notice.message for notice in study.dataset.notices if not notice.warning], study.layout
+    in_time, made = layout.times is not None, len(study.problem.folds)
+    if in_time and layout.repeats > 1:
+        notices.append("--repeats has no effect: rows in time order can be split in only one way.")
+    if layout.count and made < (asked := layout.count * (1 if in_time else layout.repeats)):
+        notices.append(f"Made {made} of the {asked} folds asked for: the classes, groups or times allow no more.")
+    return notices
 
 
-def timeliness_questions(outer: Outer, shares: dict[int, float]) -> list[str]:
-    """No statistic can tell that a column is filled in after the event."""
+def timeliness_questions(outer: Outer, shares: dict[int, float], leaks: list[Leak]) -> list[str]:
+    """No statistic can tell that a column is filled in after the event. A leak's warning has asked already."""
     strongest = sorted(shares, key=shares.__getitem__, reverse=True)[:STRONGEST_ASKED]
     names = [outer.study.names[unit] for unit in strongest if shares[unit] > shares[strongest[0]] / 10]
+    names = [name for name in names if not any(name in leak.columns for leak in leaks)]
     if not names or outer.verdict == "no signal":
         return []
     verb, pronoun = ("Are", "them") if names[1:] else ("Is", "it")

@@ -64,7 +64,7 @@ def assess_selection(study: Study, provenance: Callable[[], Provenance]) -> tupl
         cut_short=run.cut_short,
         warnings=[*(leak.warning for leak in leaks), *remarks.data_warnings(study), *remarks.result_warnings(outer)],
         leaks=[leak.columns for leak in leaks],
-        questions=[*study.splitting.questions, *remarks.timeliness_questions(outer, evidence.after)],
+        questions=[*study.splitting.questions, *remarks.timeliness_questions(outer, evidence.after, leaks)],
         notices=[*remarks.notices(study), *selector.notes_],
         split=remarks.split_of(study),
         folds=_folds(outer),

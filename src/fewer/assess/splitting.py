@@ -85,7 +85,7 @@ def _as_asked(dataset: Dataset, layout: Layout) -> Splitting:
         split = Split("group", dataset.group, 0, f"Rows were shuffled so that {whole}.")
     elif (groups := copy_groups(dataset.X)) is not None:
         copies, layout = len(groups) - len(np.unique(groups)), replace(layout, groups=groups)
-        description = f"Rows were shuffled; {copies:,} that copy an earlier row stayed in its fold."
+        description = f"Rows were shuffled; copies of a row ({copies:,} in all) shared its fold."
         split = Split("shuffled", None, 0, description, copies=copies)
     else:
         split = Split("shuffled", None, 0, "Rows were shuffled.")

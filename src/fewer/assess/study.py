@@ -19,6 +19,7 @@ from fewer.scoring.engines import choose_fitter
 from fewer.scoring.sampling import sample_rows
 from fewer.scoring.units import Subset
 from fewer.scoring.work import Work
+from fewer.selectors.defaults import N_FOLDS
 from fewer.selectors.posing import pose
 from fewer.selectors.selector import Selector
 from fewer.table.columns import Columns
@@ -126,6 +127,11 @@ class Study:
             raise InputError(
                 f"The class {labels.tolist()[counts.argmin()]!r} has only {counts.min()} row(s), and a held-out "
                 f"score needs at least {FEWEST}; add rows of it, or choose another --target."
+            )
+        if (asked := self.layout.count or 0) > (most := max(N_FOLDS, len(self.y) // FEWEST)):
+            raise InputError(
+                f"{asked:,} folds of {len(self.y):,} rows leave too few in each to score; pass --folds {most} at "
+                "most, and --repeats for steadier scores."
             )
         if self.dataset.groups is not None and len(np.unique(self.dataset.groups)) < FEWEST:
             raise InputError(

@@ -3,7 +3,8 @@
 import time
 import warnings
 from collections.abc import Callable
-from dataclasses import replace
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -40,32 +41,43 @@ def time_models(study: Study, models: dict[str, tuple[Any, Subset]]) -> tuple[di
     count = int(np.clip(MOST_CELLS // width, FEWEST_ROWS, MOST_ROWS))
     rows = sample_rows(problem.y, study.classify, count, study.seed, per_class=5)
     trees = int(np.clip(TREE_CELLS // (len(rows) * width), *TREES))
-    times, scaled = {}, False
+    trials = {}
     for name, (model, subset) in models.items():
         trainer, columns = Trainer(replace(problem, estimator=model)), problem.units.columns(subset)
         timed, factor = trainer.model(columns), 1.0
         if isinstance(timed, _FORESTS) and timed.n_estimators > trees:
-            factor, scaled = timed.n_estimators / trees, True
+            factor = timed.n_estimators / trees
             timed.set_params(n_estimators=trees, oob_score=False)
-        X = trainer.view(columns, Fold(rows, rows[:1])).train
-        try:
-            times[name] = _time(timed, X, problem.y[rows], factor, lambda: study.run.announce("timing the model"))
-        except ValueError:  # the model refuses these columns, which the scores already show
-            continue
+        trials[name] = _Trial(timed, trainer.view(columns, Fold(rows, rows[:1])).train, problem.y[rows], factor)
+    # The models take turns, so that a cold start or a busy spell does not count against one alone.
+    for _ in range(RUNS):
+        for trial in trials.values():
+            study.run.announce("timing the model")
+            trial.run()
+    times = {name: trial.times for name, trial in trials.items() if trial.marks}
+    scaled = any(trial.factor > 1 for trial in trials.values())
     sample = f"{len(rows):,}" + ("" if len(rows) == len(study.y) else f" of the {len(study.y):,}")
     scaling = f"; {trees} trees were timed and scaled to the whole forest" if scaled else ""
     return times, f"Times are of the model itself, fitting and predicting {sample} rows, over {RUNS} runs{scaling}."
 
 
-def _time(model: Any, X: Any, y: np.ndarray, factor: float, before_each: Callable[[], None]) -> Times:
-    marks = []
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # the search has already passed on what the model has to say
-        for _ in range(RUNS):
-            before_each()
-            marks.append((_seconds(model.fit, X, y), _seconds(model.predict, X)))
-    fits, predictions = (Seconds(*np.quantile(each, [0.5, 0, 1]).tolist()) for each in factor * np.array(marks).T)
-    return fits, predictions
+@dataclass
+class _Trial:
+    model: Any
+    X: Any
+    y: np.ndarray
+    factor: float
+    marks: list[tuple[float, float]] = field(default_factory=list)
+
+    def run(self) -> None:
+        # The scores already show a model that refuses these columns, and the search has passed on its warnings.
+        with suppress(ValueError), warnings.catch_warnings(action="ignore"):
+            self.marks.append((_seconds(self.model.fit, self.X, self.y), _seconds(self.model.predict, self.X)))
+
+    @property
+    def times(self) -> Times:
+        fits, predictions = np.quantile(self.factor * np.array(self.marks), [0.5, 0, 1], axis=0).T.tolist()
+        return Seconds(*fits), Seconds(*predictions)
 
 
 def _seconds(call: Callable[..., Any], *arguments: Any) -> float:

@@ -73,10 +73,14 @@ def large_gap(
     if errors.shape[1] < 2:
         return None
     strict_error, shuffled_error = errors.mean(axis=1)
-    noise = np.sqrt(errors.var(axis=1, ddof=1).sum() / errors.shape[1])
+    strict_noise, shuffled_noise = errors.std(axis=1, ddof=1) / np.sqrt(errors.shape[1])
+    # Drift comes in bursts, so the spread among later blocks is part of the effect and no measure of chance.
+    by_chance = (
+        3 * np.sqrt(2) * shuffled_noise if suspect.kind == "time" else 2 * np.hypot(strict_noise, shuffled_noise)
+    )
     without_columns = perfect - np.nanmean(baseline_scores(problem)[len(folds) :])
     ratio = strict_error / max(shuffled_error, 1e-12)
-    if ratio < LARGE_RATIO or strict_error - shuffled_error < max(LARGE_SHARE * without_columns, 2 * noise):
+    if ratio < LARGE_RATIO or strict_error - shuffled_error < max(LARGE_SHARE * without_columns, by_chance):
         return None
     if scoring is not None:
         problem = replace(problem, metric=Metric.of(scoring, forest, y))
