@@ -238,3 +238,27 @@ def test_bad_sources_and_options(tmp_path):
     for option in ["separator", "encoding", "decimal", "date_order"]:
         with pytest.raises(InputError, match=f"--{option.replace('_', '-')}"):
             read_text(tmp_path, CLEAN, **{option: "nonsense"})
+
+
+@pytest.mark.parametrize("decimal", [None, ","])
+def test_real_numbers_are_never_taken_for_thousands(tmp_path, decimal):
+    rows = [[1.234, "1,5"], ["n/a", "2,25"], [12.125, "3,5"]]
+    with xlsxwriter.Workbook(tmp_path / "book.xlsx") as book:
+        sheet = book.add_worksheet()
+        for row, cells in enumerate([[400.125, "b"], *rows]):
+            sheet.write_row(row, 0, cells)
+    (tmp_path / "rows.json").write_text(json.dumps([{"400.125": a, "b": b} for a, b in rows]))
+    for name in ["book.xlsx", "rows.json"]:
+        frame = read(tmp_path / name, ReadOptions(decimal=decimal)).frame
+        assert frame.to_dict(as_series=False) == {"400.125": [1.234, None, 12.125], "b": [1.5, 2.25, 3.5]}
+
+
+def test_a_point_before_three_digits_is_named_unless_other_columns_bear_it_out(tmp_path):
+    assert "--decimal ','" in warnings_of(read_text(tmp_path, "a,b\n1.234,1\n987,2\n"))
+    assert not warnings_of(read_text(tmp_path, "a,b\n1.234,1.5\n987,2\n"))
+    assert "thousands" in counts_of(read_text(tmp_path, "a;b\n1.234;1\n2,5;2\n"))
+
+
+def test_an_option_for_another_format_is_a_warning(tmp_path):
+    assert "Ignored --sheet," in warnings_of(read_text(tmp_path, CLEAN, sheet="Data", separator=","))
+    assert "Ignored --no-header," in warnings_of(read_text(tmp_path, '{"a": 1}', header=False, encoding="utf-8"))

@@ -1,4 +1,6 @@
 import json
+import subprocess
+import sys
 from datetime import date
 
 import polars as pl
@@ -7,7 +9,7 @@ from polars.testing import assert_frame_equal
 
 from fewer.errors import InputError
 from fewer.table import ReadOptions, make_recipe, prepare, read, replay, write
-from tests.table.files import counts_of, read_text
+from tests.table.files import counts_of, read_text, warnings_of
 
 FIRST = "y;price;day;zip;plan;meal\n" + "".join(
     f"{row % 2};1.{row:03},5;{row + 10}/01/2024;0{row % 3}1;{['Basic', 'Pro'][row % 2]};"
@@ -124,3 +126,47 @@ def test_a_failed_write_leaves_the_old_file(tmp_path, monkeypatch):
     with pytest.raises(InputError, match="No space"):
         write(pl.DataFrame({"x": [1]}), tmp_path / "out.csv", overwrite=True)
     assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
+
+
+def test_a_small_batch_may_lack_a_key_that_was_often_absent(tmp_path):
+    records = [{"y": row % 2, "size": row % 7, "shop": {"wifi": row % 3} if row % 4 else {}} for row in range(20)]
+    recipe = make_recipe(prepare(read_text(tmp_path, json.dumps(records)), "y"), ["size", "shop.wifi"])
+    table = replayed(tmp_path, recipe, '{"size": 3, "shop": null}')
+    assert table.frame.rows() == [(3, None)]
+    assert "No record has 'shop.wifi'" in warnings_of(table)
+    for text in ['{"size": 3}\n' * 50, '{"shop": {"wifi": 1}}', "size,other\n3,4\n"]:
+        with pytest.raises(InputError, match="lacks the selected column"):
+            replayed(tmp_path, recipe, text)
+
+
+def test_skipped_rows_and_a_changed_decimal_mark_are_warnings(tmp_path):
+    recipe, _ = recipe_for(tmp_path, ["price", "plan"])
+    assert "1 empty row" in warnings_of(replayed(tmp_path, recipe, "price,plan\n1,Pro\n,\n2,Pro\n"))
+    first = "y,a,b\n" + "".join(f"{row % 2},{row}.5,{row % 5}.25\n" for row in range(20))
+    recipe = make_recipe(prepare(read_text(tmp_path, first), "y"), ["a", "b"])
+    assert "--decimal ','" in warnings_of(replayed(tmp_path, recipe, "a;b\n1.234;2,5\n"))
+
+
+def test_options_of_the_first_run_are_named_when_they_do_not_suit(tmp_path):
+    first = FIRST.replace("Pro", "Café").encode("cp1252")
+    recipe = make_recipe(prepare(read_text(tmp_path, first, separator=";", encoding="cp1252"), "y"), ["plan"])
+    with pytest.raises(InputError, match="--separator ';'"):
+        replayed(tmp_path, recipe, "y,plan\n1,Basic\n")
+    (tmp_path / "utf8.csv").write_bytes("y;plan\n1;Café\n0;Café\n".encode())
+    assert "--encoding 'cp1252'" in warnings_of(replay(recipe, tmp_path / "utf8.csv"))
+    pl.DataFrame({"plan": ["Café"]}).write_parquet(tmp_path / "next.parquet")
+    assert not warnings_of(replay(recipe, tmp_path / "next.parquet"))
+
+
+def test_a_file_on_standard_input_is_not_written_over(tmp_path):
+    path = tmp_path / "only-copy.csv"
+    path.write_text("a\n1\n")
+    code = (
+        "import sys, polars, fewer.table as t; t.write(polars.DataFrame(), sys.argv[1], inputs=['-'], overwrite=True)"
+    )
+    with path.open() as file:
+        run = subprocess.run(
+            [sys.executable, "-c", code, path], stdin=file, capture_output=True, text=True, check=False
+        )
+    assert "is an input" in run.stderr
+    assert path.read_text() == "a\n1\n"

@@ -34,7 +34,7 @@ def read_delimited(text: str, options: ReadOptions) -> Cells:
         cells = _split_regular(text, separator, options) or _split_irregular(text, separator, options)
     finally:
         csv.field_size_limit(previous_limit)
-    cells.separator = separator
+    cells.separator, cells.heeded = separator, ("separator", "encoding", "header")
     return cells
 
 

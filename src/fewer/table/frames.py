@@ -1,6 +1,7 @@
 """Frames in memory and lists of Python values, as polars columns that share their data where they can."""
 
 import json
+import re
 from collections.abc import Sequence
 from datetime import date, datetime, time, timedelta
 from typing import Any
@@ -12,6 +13,9 @@ import polars as pl
 from fewer.errors import InputError
 from fewer.table.model import Cells, Notice
 from fewer.table.names import distinct_names
+from fewer.table.numbers import EITHER_MARK
+
+_EITHER_MARK = re.compile(EITHER_MARK)
 
 
 def from_frame(frame: Any) -> Cells:
@@ -68,11 +72,17 @@ def from_values(name: str, values: Sequence[Any]) -> pl.Series:
         return pl.Series(name, [None if value is None else [] for value in values], pl.List(pl.Null))
     if dict in types and sum(type(value) is dict for value in values) > sum(type(value) is str for value in values):
         return pl.Series(name, values, pl.Object)
-    texts = values if types <= {str} else [as_text(value) for value in values]
+    texts = values if types <= {str} else [as_cell(value) for value in values]
     try:
         return pl.Series(name, texts, pl.String)
     except UnicodeEncodeError:  # JSON can escape half of an emoji
         return pl.Series(name, [text and text.encode(errors="replace").decode() for text in texts], pl.String)
+
+
+def as_cell(value: Any) -> str | None:
+    """Text that is typed as the value was. The float 1.234 gains a zero, so that it cannot pass for 1,234."""
+    text = as_text(value)
+    return f"{text}0" if isinstance(value, float) and _EITHER_MARK.match(str(text)) else text
 
 
 def as_text(value: Any) -> str | None:

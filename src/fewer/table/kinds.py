@@ -128,13 +128,13 @@ class _Typist:
     def _decimal_mark(self, name: str, seen: Survey, marks_in_file: set[str | None]) -> str:
         """The column's own cells decide; failing that the user, the earlier file, or the other columns."""
         earlier = self.known[name].spelling if name in self.known else None
-        if mark := seen.shown_mark() or self.options.decimal or earlier:
+        if mark := seen.shown_mark() or self.options.decimal:
             return mark
         if not seen.doubtful:
-            return "."
-        mark = str(*marks_in_file) if len(marks_in_file) == 1 else "," if self.separator == ";" else "."
-        as_python_would = mark == "." and "." in seen.doubtful
-        if not as_python_would:
+            return earlier or "."
+        mark = earlier or (str(*marks_in_file) if len(marks_in_file) == 1 else "," if self.separator == ";" else ".")
+        borne_out = marks_in_file <= {earlier} if earlier else marks_in_file == {"."} and "." in seen.doubtful
+        if not borne_out:
             role, other = "decimal mark" if mark in seen.doubtful else "thousands separator", ".,".replace(mark, "")
             message = (
                 f"{quoted(seen.doubtful)} is ambiguous, and was read with a {role}; if not, use --decimal '{other}'."
@@ -180,6 +180,9 @@ class _Typist:
             self._note("times", name, f"read {counted(seen.clocks, 'time')} as seconds.", seen.clocks)
         elif seen.dressed:
             self._note_format(name, spelling, seen.dressed)
+        if seen.shown_mark() == "," and seen.doubtful_with_point:
+            message = f"beside decimal commas, the point in {quoted(seen.doubtful_with_point)} separates thousands."
+            self._note("thousands", name, message, seen.numbers)
         if seen.currencies > 1:
             message = f"{seen.currencies} different currency signs were removed, and nothing was converted."
             self._note("currencies", name, message, seen.dressed, warning=True)

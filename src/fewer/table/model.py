@@ -44,6 +44,10 @@ class Cells:
     frame: pl.DataFrame
     notices: list[Notice] = field(default_factory=list)
     separator: str | None = None
+    records: bool = False
+    """The rows were JSON records, which may leave out keys."""
+    heeded: tuple[str, ...] = ()
+    """The file options that this format has a use for."""
     nested: set[str] = field(default_factory=set)
     """Columns that came from inside an object."""
     objects: dict[str, str] = field(default_factory=dict)

@@ -1,13 +1,17 @@
 """What a user can say about a file, and the limits past which it is refused."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
+from typing import Any
 
 from fewer.errors import InputError
 
 MOST_COLUMNS = 1_000_000
 DEEPEST_NESTING = 32
 LONGEST_CELL = 1_000_000
+
+FILE_OPTIONS = {"separator": "--separator", "encoding": "--encoding", "header": "--no-header", "sheet": "--sheet"}
+"""The options that say how a file is split into cells, with their flags."""
 
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "bar": "|", "pipe": "|", "space": " "}
 
@@ -42,6 +46,11 @@ class ReadOptions:
             raise InputError(f"--decimal takes '.' or ',', not {self.decimal!r}.")
         if self.date_order not in (None, "dmy", "mdy", "ymd"):
             raise InputError(f"--date-order takes dmy, mdy or ymd, not {self.date_order!r}.")
+
+    def stated(self) -> dict[str, Any]:
+        """The options that are not at their defaults."""
+        defaults = asdict(ReadOptions())
+        return {option: value for option, value in asdict(self).items() if value != defaults[option]}
 
 
 def check_width(columns: int) -> None:

@@ -19,7 +19,7 @@ from fewer.table.kinds import typed
 from fewer.table.model import Cells, Notice, Table, listed, quoted
 from fewer.table.names import distinct_names
 from fewer.table.nesting import flatten
-from fewer.table.options import ReadOptions, check_width
+from fewer.table.options import FILE_OPTIONS, ReadOptions, check_width
 from fewer.table.records import read_records
 from fewer.table.workbook import read_workbook
 
@@ -33,7 +33,17 @@ _USUAL_ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-1
 def read(source: Any, options: ReadOptions | None = None) -> Table:
     """Read a path, "-" for standard input, or a pandas, polars or Arrow frame."""
     options = options or ReadOptions()
-    return typed(load(source, options), options, {})
+    cells = load(source, options)
+    cells.notices += unheeded(options, cells)
+    return typed(cells, options, {})
+
+
+def unheeded(options: ReadOptions, cells: Cells) -> list[Notice]:
+    """An option for another format, such as --sheet for a CSV file, often means that the wrong file was named."""
+    stated = options.stated()
+    flags = [flag for option, flag in FILE_OPTIONS.items() if option in stated and option not in cells.heeded]
+    message = f"Ignored {' and '.join(flags)}, which data in this format has no use for."
+    return [Notice("unused options", message, len(flags), warning=True)] if flags else []
 
 
 def load(source: Any, options: ReadOptions) -> Cells:

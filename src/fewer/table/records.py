@@ -28,7 +28,9 @@ def read_records(text: str) -> Cells:
     if fields is None:
         raise InputError("Nearly every record has different keys, so they make no table: give them the same keys.")
     names = distinct_names((key.strip() for key in fields), notices)
-    return Cells(pl.DataFrame(list(map(from_values, names, fields.values()))), notices)
+    return Cells(
+        pl.DataFrame(list(map(from_values, names, fields.values()))), notices, records=True, heeded=("encoding",)
+    )
 
 
 def _documents(text: str) -> Iterator[Any]:
@@ -38,7 +40,10 @@ def _documents(text: str) -> Iterator[Any]:
             document, position = decoder.raw_decode(text, gap.end())
             yield document
     except json.JSONDecodeError as error:
-        raise InputError(f"The JSON is not valid at line {error.lineno}, column {error.colno}: {error.msg}.") from error
+        place = (
+            f"line {error.lineno}, column {error.colno}, near {quoted(text[max(error.pos - 15, 0) : error.pos + 15])}"
+        )
+        raise InputError(f"The JSON is not valid at {place}: {error.msg}.") from error
     except RecursionError:
         raise InputError(TOO_DEEP) from None
     except ValueError as error:

@@ -32,6 +32,7 @@ class Survey(NamedTuple):
     with_comma: int
     doubtful: str | None
     """A cell such as 1,234, which is a number with either mark."""
+    doubtful_with_point: str | None
     dressed: int
     """Numbers with more than digits and a point."""
     currencies: int
@@ -143,6 +144,7 @@ def survey(columns: list[pl.Series]) -> Iterator[Survey]:
                 with_point=count(point & ~comma),
                 with_comma=count(comma & ~point),
                 doubtful=value.filter("either").min(),
+                doubtful_with_point=value.filter("either", value.str.contains(".", literal=True)).min(),
                 dressed=count((point | comma) & value.cast(pl.Float64, strict=False).is_null()),
                 currencies=pl.col("currency").filter(point | comma).drop_nulls().n_unique(),
                 units=pl.col("unit").filter(point | comma).drop_nulls().n_unique(),

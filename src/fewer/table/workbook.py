@@ -3,7 +3,7 @@
 import io
 
 from fewer.errors import InputError
-from fewer.table.frames import as_text
+from fewer.table.frames import as_cell, as_text
 from fewer.table.header import HEAD_ROWS, find_header
 from fewer.table.layout import grid_of, table_in
 from fewer.table.model import Cells, Notice, listed, quoted
@@ -28,9 +28,13 @@ def read_workbook(data: bytes, options: ReadOptions) -> Cells:
     if not sheets:
         raise InputError(f"There is no table in {listed(names)}: the sheet is empty.")
     sheet = max(sheets, key=lambda sheet: sheet.height * sheet.width)
-    rows = [[as_text(value) or "" for value in row] for row in sheet.to_python()]
+    values = sheet.to_python()
+    rows = [[as_cell(value) or "" for value in row] for row in values]
     start = find_header(rows[:HEAD_ROWS]) or 0
+    if options.header:
+        rows[start] = [as_text(value) or "" for value in values[start]]
     cells = table_in(grid_of(rows[start:]), rows[:start], options, [])
+    cells.heeded = ("sheet", "header")
     if others := [other.name for other in sheets if other is not sheet]:
         message = f"Read the largest sheet, {quoted(sheet.name)}; use --sheet for {listed(others)}."
         cells.notices.insert(0, Notice("sheet", message, len(others), warning=True))

@@ -1,5 +1,6 @@
 """Writing a frame so that the file is either whole or absent."""
 
+import os
 from collections.abc import Iterable
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -19,8 +20,7 @@ def write(frame: pl.DataFrame, out: str | Path, *, inputs: Iterable[object] = ()
         raise InputError(f"Cannot tell which format {str(out)!r} should have: end its name in .csv, .tsv or .parquet.")
     try:
         if path.exists():
-            sources = [Path(source).expanduser() for source in inputs if isinstance(source, str | Path)]
-            if any(source.exists() and path.samefile(source) for source in sources):
+            if any(_is_same_file(source, path) for source in inputs):
                 raise InputError(f"{str(out)!r} is an input, and is never written over: choose another --out.")
             if not overwrite:
                 raise InputError(f"{str(out)!r} already exists: choose another --out, or pass --overwrite.")
@@ -36,3 +36,14 @@ def write(frame: pl.DataFrame, out: str | Path, *, inputs: Iterable[object] = ()
             draft.replace(path)
     except OSError as error:
         raise InputError(f"Cannot write {str(out)!r}: {error.strerror or error}.") from error
+
+
+def _is_same_file(source: object, path: Path) -> bool:
+    """Standard input counts too, since it may be redirected from the file."""
+    if not isinstance(source, str | os.PathLike):
+        return False
+    try:
+        status = os.fstat(0) if source == "-" else Path(source).expanduser().stat()
+    except OSError:
+        return False
+    return os.path.samestat(status, path.stat())
