@@ -3,7 +3,9 @@
 import io
 import os
 import shlex
+import signal
 import sys
+import threading
 from collections.abc import Sequence
 
 from cyclopts import CycloptsError
@@ -13,6 +15,7 @@ from fewer.cli.messages import library_messages, tell
 from fewer.errors import InputError
 
 MISTAKE = 2
+_SECONDS_TO_TIDY_UP = 0.5
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -32,9 +35,17 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         tell("fewer: interrupted.", "yellow")
         # A shell stops its script only if we die of the signal, which Python arranges for an uncaught interrupt.
-        sys.excepthook = lambda *_: None
+        sys.excepthook = _die_soon
         raise KeyboardInterrupt from None
     return 0
+
+
+def _die_soon(*_: object) -> None:
+    """At exit Python waits for its threads, and one that is compiling the engine cannot be stopped."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    alarm = threading.Timer(_SECONDS_TO_TIDY_UP, signal.raise_signal, [signal.SIGINT])
+    alarm.daemon = True
+    alarm.start()
 
 
 def _run(tokens: list[str]) -> None:

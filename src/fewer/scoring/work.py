@@ -42,7 +42,7 @@ class Work:
             return
         chunks, fold_groups = self._cut(todo, len(subsets[todo[-1]]), folds)
         tasks = (([subsets[row] for row in rows], group, near) for rows in chunks for group in fold_groups)
-        answers = self.workers.run(self.fitter, _score, tasks, self.budget.check_clock)
+        answers = self._run(_score, tasks)
         for rows in chunks:
             parts = [next(answers) for _ in fold_groups]
             errors = {row: cause for part in reversed(parts) for row, cause in part.errors.items()}
@@ -71,7 +71,7 @@ class Work:
         """`function(fitter, *each)` in order. `kind` is the named tuple of arrays and text that it returns."""
         arguments = iter(arguments)
         if not self._journal:
-            yield from self.workers.run(self.fitter, function, arguments, self.budget.check_clock)
+            yield from self._run(function, arguments)
             return
         # Answers are saved in order, so those that can be loaded come first.
         for first in arguments:
@@ -83,9 +83,12 @@ class Work:
             return
         asked: deque[tuple] = deque()
         tasks = (asked.append(each) or each for each in chain([first], arguments))
-        for answer in self.workers.run(self.fitter, function, tasks, self.budget.check_clock):
+        for answer in self._run(function, tasks):
             self._journal.save(answer, asked.popleft())
             yield answer
+
+    def _run(self, function: Callable[..., Answer], tasks: Iterable[tuple]) -> Iterator[Answer]:
+        return self.workers.run(self.fitter, function, tasks, self.budget.check_clock, self.budget.seconds_left)
 
     def _cut(
         self, rows: Sequence[int], size: int, folds: Sequence[int]

@@ -1,6 +1,9 @@
 """Where tasks run: in this process, in joblib's workers, or on a Dask cluster. There is one level of parallelism."""
 
+import math
 import pickle
+import signal
+import time
 import uuid
 import warnings
 from collections.abc import Callable, Iterable, Iterator
@@ -12,6 +15,7 @@ import numpy as np
 from joblib.parallel import get_active_backend
 from sklearn.utils.parallel import Parallel, delayed
 
+from fewer.scoring.budget import Budget
 from fewer.scoring.fitter import Fitter
 from fewer.scoring.threads import with_threads
 
@@ -48,6 +52,9 @@ class Workers:
         self._exits = ExitStack()
 
     def __enter__(self) -> Self:
+        # Importing polars makes a wait for other threads or processes carry on through Ctrl-C, so undo that.
+        if hasattr(signal, "siginterrupt"):
+            signal.siginterrupt(signal.SIGINT, True)
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -62,9 +69,17 @@ class Workers:
         return 1 if fitter.engine == "native" else self.count
 
     def run(
-        self, fitter: Fitter, function: Callable[..., T], tasks: Iterable[tuple], check: Callable[[], None]
+        self,
+        fitter: Fitter,
+        function: Callable[..., T],
+        tasks: Iterable[tuple],
+        check: Callable[[], None],
+        seconds_left: float = math.inf,
     ) -> Iterator[T]:
-        """`function(fitter, *task)` for each task, lazily and in order. `check` raises when the run must end."""
+        """`function(fitter, *task)` for each task, lazily and in order.
+
+        `check` raises when the run must end. joblib's workers are out of its reach, so they get `seconds_left`.
+        """
         if self.slots(fitter) == 1:
             for task in tasks:
                 check()
@@ -72,16 +87,21 @@ class Workers:
         elif self._cluster:
             yield from self._cluster.run(*self._parcel(fitter, threads=1), function, tasks, check)
         else:
-            yield from self._run_in_joblib(fitter, function, tasks, check)
+            yield from self._run_in_joblib(fitter, function, tasks, check, time.time() + seconds_left)
 
     def _run_in_joblib(
-        self, fitter: Fitter, function: Callable[..., T], tasks: Iterable[tuple], check: Callable[[], None]
+        self,
+        fitter: Fitter,
+        function: Callable[..., T],
+        tasks: Iterable[tuple],
+        check: Callable[[], None],
+        deadline: float,
     ) -> Iterator[T]:
         if self._parallel is None:
             self._parallel = self._exits.enter_context(Parallel(self.count, return_as="generator", batch_size=1))
             self._exits.callback(self._abandon)
         parcel = self._parcel(fitter, threads=max(1, joblib.cpu_count() // self.count))
-        self._answers = self._parallel(delayed(_run_task)(*parcel, function, task) for task in tasks)
+        self._answers = self._parallel(delayed(_run_task)(*parcel, function, task, deadline) for task in tasks)
         for answer in self._answers:
             yield answer
             check()
@@ -107,9 +127,12 @@ class Workers:
         return self._parcels[fitter]
 
 
-def _run_task(token: str, parcel: np.ndarray, function: Callable[..., T], task: tuple) -> T:
+def _run_task(token: str, parcel: np.ndarray, function: Callable[..., T], task: tuple, deadline: float) -> T:
     if (fitter := _received.get(token)) is None:
         fitter = _received[token] = pickle.loads(parcel.data)
         for oldest in list(_received)[:-FITTERS_KEPT_PER_WORKER]:
             _received.pop(oldest, None)
-    return function(fitter, *task)
+    budget = Budget(max_time=deadline - time.time())
+    budget.watch(fitter)
+    with budget.running():
+        return function(fitter, *task)
