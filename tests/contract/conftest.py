@@ -3,6 +3,7 @@
 from functools import partial
 
 import pytest
+from sklearn.ensemble import RandomForestRegressor
 from sklearn.linear_model import Ridge
 from sklearn.tree import DecisionTreeRegressor
 
@@ -12,6 +13,7 @@ from tests.contract.searches import QUICK
 MODELS = {
     "plain tree": (DecisionTreeRegressor(max_depth=4), "sklearn"),
     "native tree": (DecisionTreeRegressor(max_depth=4), "native"),
+    "native forest": (RandomForestRegressor(8, max_depth=4), "native"),
     "native ridge": (Ridge(), "native"),
 }
 

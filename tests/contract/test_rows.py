@@ -90,6 +90,16 @@ def test_weights_decide_which_rows_count(selector):
     assert chosen(selector(size=1).fit(X, y, sample_weight=np.where(counts, 1, 1e-3))) == [0]
 
 
+def test_a_fold_with_no_weight_is_refused_plainly(selector):
+    with pytest.raises(InputError, match="sample_weight is zero"):
+        selector().fit(X, ROWS, sample_weight=ROWS < 30)
+
+
+def test_a_class_with_no_weight_is_refused_plainly(selector_of):
+    with pytest.raises(InputError, match=r"class 0.0 has 0 row\(s\) of non-zero weight"):
+        selector_of(DecisionTreeClassifier()).fit(X, ROWS % 2, sample_weight=ROWS % 2)
+
+
 def test_scalars_pass_and_a_validation_table_is_cut_to_the_candidate(selector_of, fits):
     selector_of(Spy()).fit(X, ROWS, eval_set=[(X[:9], ROWS[:9])], rounds=7)
     assert fits

@@ -70,6 +70,21 @@ def test_a_model_that_takes_categories_gets_them(selector_of):
     assert all(dtypes[name] == frame.dtypes[name] for dtypes in Watched.seen for name in frame if name in dtypes)
 
 
+def test_lightgbm_splits_on_the_categories_of_a_polars_frame(selector_of):
+    levels = np.arange(1200) % 40
+    days = np.datetime64("2020-01-01") + np.arange(1200) % 3
+    frame, odd = pl.DataFrame({"day": days, "level": [f"{level:02}" for level in levels]}), levels % 2
+    stump = LGBMRegressor(n_estimators=1, num_leaves=2, learning_rate=1, min_data_per_group=1, verbose=-1, n_jobs=1)
+    fitted = selector_of(stump, keep=["day"], min_features=2).fit(frame, odd)
+    assert fitted.search_score_ > -0.1  # no single cut of dummies or of ordered codes parts odd from even
+    assert fitted.to_pipeline().fit(frame, odd).score(frame, odd) > 0.99
+
+
+@pytest.mark.parametrize("name", ["linear", "knn"])
+def test_a_named_model_that_scales_takes_a_sparse_array(name):
+    assert chosen(Selector(name, "forward", cv=2, size=3).fit(sparse.csr_array(X), y)) == SIGNALS
+
+
 @pytest.mark.parametrize("by_name", [True, False])
 def test_each_transformer_gets_those_of_its_columns_that_are_present(selector_of, by_name):
     seen = set()

@@ -13,12 +13,12 @@ from scipy import sparse
 from sklearn.base import clone
 from sklearn.datasets import make_classification
 from sklearn.exceptions import FitFailedWarning, NotFittedError
-from sklearn.linear_model import LinearRegression
+from sklearn.linear_model import LinearRegression, Ridge
 from sklearn.model_selection import GridSearchCV, GroupKFold, KFold, cross_val_score
 from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
 from sklearn.tree import DecisionTreeClassifier
-from sklearn.utils.estimator_checks import parametrize_with_checks
+from sklearn.utils.estimator_checks import check_sample_weight_equivalence_on_dense_data, parametrize_with_checks
 
 from fewer import InputError, Selector, score_subsets
 from fewer.search import Filter, HillClimbing
@@ -60,6 +60,11 @@ def exempt(selector):
 )
 def test_estimator_checks(estimator, check):
     check(estimator)
+
+
+@pytest.mark.parametrize("model", [DecisionTreeClassifier(), Ridge()], ids=str)
+def test_whole_weights_equal_repeated_rows_under_the_automatic_search(model):
+    check_sample_weight_equivalence_on_dense_data("Selector", Selector(model))
 
 
 def test_score_subsets_is_cross_val_score():

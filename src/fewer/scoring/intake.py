@@ -26,10 +26,10 @@ def intake(problem: Problem) -> Encoder | None:
         return None
     first = first_step(estimator.estimator if isinstance(estimator, NumberedClasses) else estimator)
     if "lightgbm" in libraries(first) and not is_pandas_dataframe(table.X):
-        # It takes categories from pandas alone, and aborts the process on another frame's.
-        return None if table.is_plain else Encoder()
+        # It reads category dtypes from pandas alone, and aborts the process on another frame's.
+        return None if table.is_plain else Encoder(text="code")
     if libraries(first) & {"lightgbm", "xgboost"} or getattr(first, "categorical_features", None) is not None:
-        offers = [None, Encoder(categories=table.is_frame), Encoder()]
+        offers = [None, Encoder(text="category" if table.is_frame else "one-hot"), Encoder()]
     elif type(estimator).__module__.startswith("sklearn.") and not _has_a_pipeline(estimator):
         # No trial: these would read categories such as 1, 2, 3 as numbers, and some cannot take infinities.
         return Encoder(fill_gaps=not get_tags(estimator).input_tags.allow_nan)

@@ -9,11 +9,11 @@ from sklearn.base import clone
 
 from fewer.scoring.fit_params import FitParams
 from fewer.scoring.intake import intake
-from fewer.scoring.narrowing import lists_columns, narrowed
+from fewer.scoring.narrowing import first_step, lists_columns, narrowed
 from fewer.scoring.problem import Fold, Problem
 from fewer.scoring.units import Subset
 from fewer.table.columns import Columns
-from fewer.table.encoder import Encoder
+from fewer.table.encoder import Encoder, code_positions
 
 MAX_CACHED_CELLS = 2**25
 
@@ -65,9 +65,12 @@ class Trainer:
 
     def model(self, columns: np.ndarray) -> Any:
         """The unfitted estimator for these columns of X."""
-        if self._lists_columns:
-            return narrowed(self.problem.estimator, self.problem.columns, columns)
-        return clone(self.problem.estimator)
+        estimator, table = self.problem.estimator, self.problem.columns
+        model = narrowed(estimator, table, columns) if self._lists_columns else clone(estimator)
+        if self.encoder is not None and self.encoder.text == "code":
+            # LightGBM warns about the usual name of this parameter, but not about its alias.
+            first_step(model).set_params(categorical_column=code_positions(table.holds[columns]) or None)
+        return model
 
     def view(self, columns: np.ndarray, fold: Fold) -> View:
         table = self.problem.columns

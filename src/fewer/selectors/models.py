@@ -16,8 +16,8 @@ from fewer.selectors.defaults import default_forest
 MODELS = ("forest", "tree", "linear", "boosting", "lightgbm", "xgboost", "knn")
 
 
-def named_model(name: str, task: str, n_rows: int, n_columns: int) -> Any:
-    classifies = task == "classification"
+def named_model(name: str, task: str, n_rows: int, n_columns: int, *, is_sparse: bool = False) -> Any:
+    classifies, scaler = task == "classification", StandardScaler(with_mean=not is_sparse)
     match name:
         case "forest":
             return default_forest(task, n_rows, n_columns)
@@ -26,7 +26,7 @@ def named_model(name: str, task: str, n_rows: int, n_columns: int) -> Any:
             leaf = max(1, round(n_rows**0.5 / 2))
             return (DecisionTreeClassifier if classifies else DecisionTreeRegressor)(min_samples_leaf=leaf)
         case "linear":
-            return make_pipeline(StandardScaler(), LogisticRegression(max_iter=1000) if classifies else Ridge())
+            return make_pipeline(scaler, LogisticRegression(max_iter=1000) if classifies else Ridge())
         case "boosting":
             return HistGradientBoostingClassifier() if classifies else HistGradientBoostingRegressor()
         case "lightgbm":
@@ -37,9 +37,7 @@ def named_model(name: str, task: str, n_rows: int, n_columns: int) -> Any:
             return (library.XGBClassifier if classifies else library.XGBRegressor)(enable_categorical=True)
         case "knn":
             neighbours = max(1, min(15, round(n_rows**0.5 / 2)))
-            return make_pipeline(
-                StandardScaler(), (KNeighborsClassifier if classifies else KNeighborsRegressor)(neighbours)
-            )
+            return make_pipeline(scaler, (KNeighborsClassifier if classifies else KNeighborsRegressor)(neighbours))
     raise InputError(f"There is no model {name!r}; use one of {', '.join(MODELS)}.")
 
 

@@ -52,8 +52,9 @@ def pose(
         folds = default_folds(target, task, groups, seed, repeats)
     else:
         folds = make_folds(cv, table.X, target, groups, stratify=task == "classification", seed=seed)
-    _check_rare_classes(target, folds, metric)
     units, test_weights = Units(table, feature_groups), weights if metric.takes_weights else None
+    weighted_folds = _with_weight(folds, weights, test_weights)
+    _check_rare_classes(target, weighted_folds, metric, weights)
     return Problem(
         table, target, units, estimator, metric, folds, seed, groups, weights, test_weights, fit_params or {}
     )
@@ -115,7 +116,7 @@ def _target(y: Any, n_rows: int) -> np.ndarray:
 
 def _model(estimator: Any, y: Any, task: str, table: Columns) -> Any:
     if estimator is None or isinstance(estimator, str):
-        return named_model(estimator or "forest", infer_task(y, task), table.n_rows, table.n_columns)
+        return named_model(estimator or "forest", infer_task(y, task), *table.X.shape, is_sparse=table.is_sparse)
     if isinstance(estimator, type) or not hasattr(estimator, "fit"):
         raise InputError(
             f"estimator must be a model such as RandomForestClassifier(), a name or None, not {estimator!r}."
@@ -160,13 +161,31 @@ def _weights(given: Any, n_rows: int) -> np.ndarray:
     return weights
 
 
-def _check_rare_classes(target: np.ndarray, folds: list[Fold], metric: Metric) -> None:
+def _with_weight(folds: list[Fold], weights: np.ndarray | None, test_weights: np.ndarray | None) -> list[Fold]:
+    """The folds less their rows of zero weight, which neither teach nor count."""
+    if weights is None or weights.all():
+        return folds
+    left = [
+        Fold(train[weights[train] > 0], test if test_weights is None else test[weights[test] > 0])
+        for train, test in folds
+    ]
+    if not all(len(rows) for fold in left for rows in fold):
+        raise InputError(
+            f"One of the {len(folds)} folds has only rows whose sample_weight is zero; drop those rows first."
+        )
+    return left
+
+
+def _check_rare_classes(target: np.ndarray, folds: list[Fold], metric: Metric, weights: np.ndarray | None) -> None:
     if target.ndim > 1 or not (metric.name or "").startswith(NEED_EVERY_CLASS):
         return
-    labels, codes, counts = np.unique(target, return_inverse=True, return_counts=True)
+    labels, codes = np.unique(target, return_inverse=True)
+    counts = np.bincount(codes if weights is None else codes[weights > 0], minlength=len(labels))
+    counted = "row(s)" if weights is None else "row(s) of non-zero weight"
     for rows in (rows for fold in folds for rows in fold):
         if len(absent := np.flatnonzero(np.bincount(codes[rows], minlength=len(labels)) == 0)):
             raise InputError(
-                f"The class {labels.tolist()[absent[0]]!r} has {counts[absent[0]]:,} row(s), too few or too bunched "
-                f"for each of {len(folds)} folds to hold one, which {metric} needs; use fewer, stratified folds."
+                f"The class {labels.tolist()[absent[0]]!r} has {counts[absent[0]]:,} {counted}, too few or too "
+                f"bunched for each of {len(folds)} folds to hold one, which {metric} needs; "
+                "use fewer, stratified folds."
             )

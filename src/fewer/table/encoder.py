@@ -1,7 +1,9 @@
 """The encoding as a scikit-learn transformer, which learns its levels and fill values from the training rows."""
 
 import warnings
-from typing import Any, Self
+from collections.abc import Callable
+from functools import partial
+from typing import Any, Literal, Self
 
 import narwhals as nw
 import numpy as np
@@ -11,7 +13,7 @@ from sklearn.base import BaseEstimator, TransformerMixin
 
 from fewer.errors import InputError
 from fewer.table.columns import Columns, Holds
-from fewer.table.encoding import Dummies, Features, feature_names
+from fewer.table.encoding import DATE_PARTS, MAX_DUMMIES, Dummies, Features, feature_names
 
 MAX_CATEGORIES = 255
 """What histogram boosting can take."""
@@ -23,21 +25,22 @@ class Encoder(TransformerMixin, BaseEstimator):
     Parameters
     ----------
     fill_gaps : replace missing numbers by the training median.
-    categories : return a frame in which text is a category column, for a model that splits on categories itself.
+    text : for a model that splits on categories itself, "category" returns a frame in which text is a category column,
+        and "code" an array in which it is the number of its level.
     """
 
-    def __init__(self, *, fill_gaps: bool = False, categories: bool = False) -> None:
+    def __init__(self, *, fill_gaps: bool = False, text: Literal["one-hot", "category", "code"] = "one-hot") -> None:
         self.fill_gaps = fill_gaps
-        self.categories = categories
+        self.text = text
 
     def fit(self, X: Any, y: Any = None) -> Self:
         table = Columns(X)
         self.n_features_in_, self.holds_ = table.n_columns, table.holds
         text = np.flatnonzero(table.holds == Holds.LEVELS).tolist()
-        cap = {"cap": MAX_CATEGORIES} if self.categories else {}
-        self.dummies_ = {column: Dummies.learn(*table.levels(column), **cap) for column in text}
+        cap = MAX_DUMMIES if self.text == "one-hot" else MAX_CATEGORIES
+        self.dummies_ = {column: Dummies.learn(*table.levels(column), cap) for column in text}
         features = Features(table, self.dummies_)
-        widths = np.where(table.holds == Holds.LEVELS, 1, features.widths) if self.categories else features.widths
+        widths = features.widths if self.text == "one-hot" else _widths_of_coded(table.holds)
         self.sources_ = np.repeat(np.arange(table.n_columns), widths)
         self._names = table.names
         if self.fill_gaps:
@@ -52,8 +55,10 @@ class Encoder(TransformerMixin, BaseEstimator):
         if table.is_sparse:
             return self._sparse(table.X)
         features = Features(table, self.dummies_)
-        if self.categories:
+        if self.text == "category":
             return self._frame(features)
+        if self.text == "code":
+            return np.column_stack(self._cells(features, lambda codes, _: np.where(codes < 0, np.nan, codes)))
         matrix = features.matrix(np.arange(table.n_columns), np.float64)
         return np.where(np.isnan(matrix), self.medians_, matrix) if self.fill_gaps else matrix
 
@@ -64,7 +69,7 @@ class Encoder(TransformerMixin, BaseEstimator):
         for column, (name, holds) in enumerate(zip(names, self.holds_, strict=True)):
             named += (
                 [name]
-                if self.categories and holds == Holds.LEVELS
+                if self.text != "one-hot" and holds == Holds.LEVELS
                 else feature_names(name, holds, self.dummies_.get(column))
             )
         return np.array(named, object)
@@ -75,14 +80,20 @@ class Encoder(TransformerMixin, BaseEstimator):
         X.data[gaps] = self.medians_[X.indices[gaps]] if self.fill_gaps else np.nan
         return X
 
-    def _frame(self, features: Features) -> Any:
+    def _cells(self, features: Features, coded: Callable[[np.ndarray, int], Any]) -> list[Any]:
+        """A vector for each feature. `coded` makes one of a text column's level numbers and their count."""
         table, cells = features.columns, []
         for column in range(table.n_columns):
             if table.holds[column] == Holds.LEVELS:
                 dummies = self.dummies_[column]
-                cells.append(_category(table.X, dummies.positions(*table.levels(column)), len(dummies.names)))
+                cells.append(coded(dummies.positions(*table.levels(column)), len(dummies.names)))
             else:
                 cells += list(features.of(column, np.float64).T)
+        return cells
+
+    def _frame(self, features: Features) -> Any:
+        table = features.columns
+        cells = self._cells(features, partial(_category, table.X))
         # Boosters refuse names with brackets, commas or quotes, so only letters and digits are carried over.
         names = [
             "".join(letter if letter.isalnum() else "_" for letter in name) for name in self.get_feature_names_out()
@@ -91,6 +102,15 @@ class Encoder(TransformerMixin, BaseEstimator):
             names = [f"{name}_{position}" for position, name in enumerate(names)]
         library = nw.get_native_namespace(table.X) if is_pandas_dataframe(table.X) else pl
         return library.DataFrame(dict(zip(names, cells, strict=True)))
+
+
+def code_positions(holds: np.ndarray) -> list[int]:
+    """Where the text columns stand in the output of `Encoder(text="code")`."""
+    return np.flatnonzero(np.repeat(holds, _widths_of_coded(holds)) == Holds.LEVELS).tolist()
+
+
+def _widths_of_coded(holds: np.ndarray) -> np.ndarray:
+    return np.array([len(DATE_PARTS[kind]) if kind in DATE_PARTS else 1 for kind in Holds])[holds]
 
 
 def _category(X: Any, codes: np.ndarray, n_levels: int) -> Any:
