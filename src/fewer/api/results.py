@@ -151,7 +151,7 @@ class Report(Result[Findings]):
     def _other_files(self) -> dict[str, Iterable[str]]:
         if self._selector is None:
             return super()._other_files()
-        if (tried := self.findings.search.evaluations) > SAVED_CANDIDATES:
+        if (tried := len(self.selector.history_["status"])) > SAVED_CANDIDATES:
             log.info(
                 "%s holds %s of the %s candidates: the best of each size.",
                 HISTORY,
