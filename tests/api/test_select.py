@@ -192,3 +192,8 @@ def test_folds_that_could_not_be_made_are_owned_up_to():
 def test_a_leak_is_not_asked_about_again():
     findings = fewer.select(planted().with_columns(echo=pl.col("y") * 2), "y", **QUICK).findings
     assert (findings.leaks, findings.questions) == ([["echo"]], [])
+
+
+def test_a_comparison_asks_about_the_split_too():
+    comparison = fewer.compare(visits("shop", 6, 100), "y", ["forward"], model="linear", random_state=0)
+    assert any("--group shop" in warning for warning in comparison.warnings)
