@@ -80,6 +80,24 @@ def test_lightgbm_splits_on_the_categories_of_a_polars_frame(selector_of):
     assert fitted.to_pipeline().fit(frame, odd).score(frame, odd) > 0.99
 
 
+@pytest.mark.parametrize(
+    "model",
+    [
+        DecisionTreeRegressor(monotonic_cst=[0, 0, 1]),
+        LGBMRegressor(monotone_constraints=[0, 0, 1], verbose=-1, n_jobs=1),
+    ],
+    ids=["tree", "lightgbm"],
+)
+def test_a_setting_per_column_follows_its_column_through_the_encoding(model):
+    days = np.datetime64("2020-01-01") + np.arange(len(y)) % 3
+    frame = pl.DataFrame({"day": days, "text": np.where(X[:, 0], "high", "low"), "falling": -X[:, 2]})
+    fitted = Selector(model, "exhaustive", cv=2, size=3).fit(frame, y)
+    pipeline = fitted.to_pipeline().fit(frame, y)
+    low, high = (pipeline.predict(frame.with_columns(falling=value)) for value in (-1.0, 0.0))
+    assert (high >= low).all()
+    assert low.std() > 1
+
+
 @pytest.mark.parametrize("name", ["linear", "knn"])
 def test_a_named_model_that_scales_takes_a_sparse_array(name):
     assert chosen(Selector(name, "forward", cv=2, size=3).fit(sparse.csr_array(X), y)) == SIGNALS

@@ -34,7 +34,7 @@ def lists_columns(estimator: Any) -> bool:
 
 
 def narrowed(estimator: Any, table: Columns, present: np.ndarray) -> Any:
-    """A clone for X cut to the columns at `present`. Each list keeps those of its columns that are there."""
+    """A clone for features made from the columns at `present`. Each list keeps those of its columns that are there."""
     model = clone(estimator)
     first = first_step(model)
     absent = set(table.names or ()) - {table.name(column) for column in present.tolist()}

@@ -12,8 +12,8 @@ from fewer.scoring.intake import intake
 from fewer.scoring.narrowing import first_step, lists_columns, narrowed
 from fewer.scoring.problem import Fold, Problem
 from fewer.scoring.units import Subset
-from fewer.table.columns import Columns
-from fewer.table.encoder import Encoder, code_positions
+from fewer.table.columns import Columns, Holds
+from fewer.table.encoder import Encoder
 
 MAX_CACHED_CELLS = 2**25
 
@@ -57,7 +57,7 @@ class Trainer:
     def fit(self, subset: Subset, fold: Fold) -> Fitted:
         columns = self.problem.units.columns(subset)
         view = self.view(columns, fold)
-        model = self.model(columns)
+        model = self._model(view.sources)
         options = self.params.of(fold.train, columns, view.encoder)
         target = () if self.problem.y is None else (self.problem.y[fold.train],)
         model.fit(view.train, *target, **options)
@@ -65,11 +65,18 @@ class Trainer:
 
     def model(self, columns: np.ndarray) -> Any:
         """The unfitted estimator for these columns of X."""
+        if self.encoder is None or not (self._lists_columns or self.encoder.text == "code"):
+            return self._model(columns)
+        return self._model(columns[clone(self.encoder).fit(self.problem.columns.take(None, columns)).sources_])
+
+    def _model(self, sources: np.ndarray) -> Any:
+        """For features made from these columns of X, where a date or text may make several."""
         estimator, table = self.problem.estimator, self.problem.columns
-        model = narrowed(estimator, table, columns) if self._lists_columns else clone(estimator)
+        model = narrowed(estimator, table, sources) if self._lists_columns else clone(estimator)
         if self.encoder is not None and self.encoder.text == "code":
             # LightGBM warns about the usual name of this parameter, but not about its alias.
-            first_step(model).set_params(categorical_column=code_positions(table.holds[columns]) or None)
+            coded = np.flatnonzero(table.holds[sources] == Holds.LEVELS).tolist()
+            first_step(model).set_params(categorical_column=coded or None)
         return model
 
     def view(self, columns: np.ndarray, fold: Fold) -> View:

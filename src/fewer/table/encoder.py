@@ -13,7 +13,7 @@ from sklearn.base import BaseEstimator, TransformerMixin
 
 from fewer.errors import InputError
 from fewer.table.columns import Columns, Holds
-from fewer.table.encoding import DATE_PARTS, MAX_DUMMIES, Dummies, Features, feature_names
+from fewer.table.encoding import MAX_DUMMIES, Dummies, Features, feature_names
 
 MAX_CATEGORIES = 255
 """What histogram boosting can take."""
@@ -40,7 +40,9 @@ class Encoder(TransformerMixin, BaseEstimator):
         cap = MAX_DUMMIES if self.text == "one-hot" else MAX_CATEGORIES
         self.dummies_ = {column: Dummies.learn(*table.levels(column), cap) for column in text}
         features = Features(table, self.dummies_)
-        widths = features.widths if self.text == "one-hot" else _widths_of_coded(table.holds)
+        widths = (
+            features.widths if self.text == "one-hot" else np.where(table.holds == Holds.LEVELS, 1, features.widths)
+        )
         self.sources_ = np.repeat(np.arange(table.n_columns), widths)
         self._names = table.names
         if self.fill_gaps:
@@ -102,15 +104,6 @@ class Encoder(TransformerMixin, BaseEstimator):
             names = [f"{name}_{position}" for position, name in enumerate(names)]
         library = nw.get_native_namespace(table.X) if is_pandas_dataframe(table.X) else pl
         return library.DataFrame(dict(zip(names, cells, strict=True)))
-
-
-def code_positions(holds: np.ndarray) -> list[int]:
-    """Where the text columns stand in the output of `Encoder(text="code")`."""
-    return np.flatnonzero(np.repeat(holds, _widths_of_coded(holds)) == Holds.LEVELS).tolist()
-
-
-def _widths_of_coded(holds: np.ndarray) -> np.ndarray:
-    return np.array([len(DATE_PARTS[kind]) if kind in DATE_PARTS else 1 for kind in Holds])[holds]
 
 
 def _category(X: Any, codes: np.ndarray, n_levels: int) -> Any:
