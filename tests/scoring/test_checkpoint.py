@@ -156,3 +156,9 @@ def test_a_file_of_format_1_can_be_read(path, monkeypatch):
         assert checkpoint.seed(0) == 7
     assert (rows, scores.values[0].tolist(), scores.errors) == ([1, 2], [0.5, 0.75], {1: "ValueError: no"})
     assert (found.real.tolist(), found.shadow) == ([1, 2], None)
+
+
+@pytest.mark.parametrize("name", [True, ""])
+def test_a_checkpoint_must_be_a_file_name(name):
+    with pytest.raises(InputError, match="checkpoint"):
+        fit(name)

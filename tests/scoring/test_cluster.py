@@ -7,14 +7,14 @@ from distributed import Client, LocalCluster
 from sklearn.datasets import make_classification
 from sklearn.tree import DecisionTreeClassifier
 
-from fewer import Selector
+from fewer import InputError, Selector
 
 X, y = make_classification(200, 6, random_state=0)
 
 
 @pytest.fixture(scope="module")
 def client():
-    options = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
+    options = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
     with LocalCluster(**options) as cluster, Client(cluster) as client:
         yield client
 
@@ -58,3 +58,14 @@ def test_a_worker_that_is_killed_mid_run_changes_nothing(client):
     with joblib.parallel_config(backend="dask"):
         remote = fit("sklearn", callbacks=[kill])
     assert not victims and remote.history_ == fit("sklearn").history_
+
+
+def test_a_lost_scheduler_is_explained():
+    options = {"n_workers": 1, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+    with (
+        LocalCluster(**options) as cluster,
+        Client(cluster.scheduler_address, timeout=2),
+        joblib.parallel_config(backend="dask"),
+        pytest.raises(InputError, match="scheduler was lost"),
+    ):
+        fit("sklearn", callbacks=[lambda _: cluster.close()])

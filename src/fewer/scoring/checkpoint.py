@@ -137,6 +137,8 @@ def open_checkpoint(path: str | PathLike[str] | None) -> Generator[Checkpoint | 
     if path is None:
         yield None
         return
+    if not isinstance(path, str | PathLike) or not path:
+        raise CheckpointError(f"checkpoint must be a file's name, such as 'work.sqlite', not {path!r}.")
     resolved = Path(path).expanduser().resolve()
     with Checkpoint._lock:
         checkpoint = Checkpoint._open[resolved] = Checkpoint._open.get(resolved) or Checkpoint(resolved)

@@ -4,12 +4,13 @@ import pickle
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import CancelledError
 from contextlib import nullcontext, suppress
 from itertools import islice
 from typing import Any, TypeVar
 
 import numpy as np
-from distributed import Client, WorkerPlugin, get_worker
+from distributed import Client, KilledWorker, WorkerPlugin, get_worker
 
 from fewer.errors import InputError
 
@@ -72,12 +73,22 @@ class Cluster:
                     pending[0].exception(timeout=SECONDS_BETWEEN_CHECKS)
                 if pending[0].done():
                     yield pending.popleft().result()
+        except KilledWorker as error:
+            raise InputError(
+                "Each Dask worker that tried one task died, as when memory runs out; see the workers' logs."
+            ) from error
+        except Exception as error:
+            if self._client.status == "running" and not isinstance(error, CancelledError):
+                raise
+            raise InputError(
+                "The Dask scheduler was lost; start it again and repeat the run, which resumes from a checkpoint."
+            ) from error
         finally:
             for future in pending:
                 future.release()
 
     def close(self) -> None:
-        while self._sent:
+        while self._sent and self._client.status == "running":
             # A worker that has just died cannot be told, and does not need to be.
             with suppress(OSError):
                 self._client.unregister_worker_plugin(self._sent.pop())

@@ -17,7 +17,9 @@ from fewer.scoring.fitter import Fitter
 from fewer.scoring.threads import THREAD_PARAMETERS
 from fewer.table.columns import Columns, Holds
 
-MAX_DEPTH = 12
+MAX_DEPTH = 5
+"""Of objects and functions within each other. Estimators and containers are followed to any depth."""
+PLAIN_DATA = str | bytes | int | float | np.generic | np.ndarray | tuple | list | dict | set | frozenset
 VERSIONS = version("fewer"), version("scikit-learn")
 _table_digests: WeakKeyDictionary[Columns, bytes] = WeakKeyDictionary()
 
@@ -26,9 +28,7 @@ def fingerprint(fitter: Fitter) -> str:
     problem, digest = fitter.problem, sha256()
     rest = {name: getattr(problem, name) for name in problem.__dataclass_fields__ if name not in ("columns", "units")}
     _feed(
-        digest,
-        [VERSIONS, fitter.engine, fitter.raise_errors, _table(problem.columns), problem.units.of_column, rest],
-        0,
+        digest, [VERSIONS, fitter.engine, fitter.raise_errors, _table(problem.columns), problem.units.of_column, rest]
     )
     return digest.hexdigest()
 
@@ -36,20 +36,20 @@ def fingerprint(fitter: Fitter) -> str:
 def _table(table: Columns) -> bytes:
     if table not in _table_digests:
         digest = sha256()
-        _feed(digest, [table.names, table.n_rows, table.holds], 0)
+        _feed(digest, [table.names, table.n_rows, table.holds])
         if table.is_sparse:
-            _feed(digest, table.X, 0)
+            _feed(digest, table.X)
         else:
             for block in table.blocks(table.holds == Holds.NUMBERS):
                 digest.update(np.asfortranarray(table.numbers(block)).T.data)
         for column in np.flatnonzero(table.holds != Holds.NUMBERS).tolist():
             is_text = table.holds[column] == Holds.LEVELS
-            _feed(digest, table.levels(column) if is_text else table.moments(column).dt.epoch("us").to_numpy(), 0)
+            _feed(digest, table.levels(column) if is_text else table.moments(column).dt.epoch("us").to_numpy())
         _table_digests[table] = digest.digest()
     return _table_digests[table]
 
 
-def _feed(digest: Any, value: Any, depth: int) -> None:
+def _feed(digest: Any, value: Any, depth: int = 0, within: tuple[int, ...] = ()) -> None:
     """By content, never by address or pickle, both of which differ between processes."""
     digest.update(type(value).__qualname__.encode())
     if isinstance(value, np.ndarray):
@@ -57,9 +57,10 @@ def _feed(digest: Any, value: Any, depth: int) -> None:
         digest.update(repr(value.tolist()).encode() if value.dtype.kind in "OT" else value.tobytes())
     elif value is None or isinstance(value, str | bytes | int | float | np.generic | slice):
         digest.update(f"{value!r};".encode())
-    elif depth < MAX_DEPTH:
+    elif depth < MAX_DEPTH and id(value) not in within:
+        is_structure = isinstance(value, Mapping | list | tuple | CodeType) or hasattr(value, "get_params")
         for part in _parts(value):
-            _feed(digest, part, depth + 1)
+            _feed(digest, part, depth + (not is_structure), (*within, id(value)))
         digest.update(b")")
 
 
@@ -71,7 +72,8 @@ def _parts(value: Any) -> Any:
     if isinstance(value, set | frozenset):
         return sorted(map(repr, value))
     if isinstance(value, type):
-        return [value.__module__, value.__qualname__]
+        methods = [each.__code__ for each in vars(value).values() if _is_in_script(each)]
+        return [value.__module__, value.__qualname__, methods]
     if sparse.issparse(value):
         matrix = value.tocsc()
         return [matrix.shape, matrix.data, matrix.indices, matrix.indptr]
@@ -93,12 +95,21 @@ def _parts_of_code(value: Any) -> Any:
         return [value.func, value.args, value.keywords]
     if isinstance(value, CodeType):
         return [value.co_code, value.co_consts, value.co_names]
+    if inspect.ismethod(value):
+        return [value.__func__, value.__self__]
+    if inspect.ismodule(value):
+        return [value.__name__]
     if inspect.isfunction(value):
         if (value.__module__ or "").startswith("sklearn."):
             return [value.__qualname__]
-        # Lists and dicts that a function closes over are as likely to be its scratch space as its settings.
-        captured = [
-            each for each in inspect.getclosurevars(value).nonlocals.values() if not isinstance(each, list | dict)
-        ]
-        return [value.__qualname__, value.__code__, value.__defaults__, captured]
-    return [getattr(value, "__name__", None), getattr(value, "__dict__", None)]
+        used = inspect.getclosurevars(value)
+        parts = [value.__qualname__, value.__code__, value.__defaults__, value.__kwdefaults__, used.nonlocals]
+        if _is_in_script(value):
+            parts += [each for each in used.globals.values() if isinstance(each, PLAIN_DATA) or _is_in_script(each)]
+        return parts
+    return [type(value), getattr(value, "__name__", None), getattr(value, "__dict__", None)]
+
+
+def _is_in_script(value: Any) -> bool:
+    """Whether it is a function of the user's script or notebook, which they edit between runs."""
+    return inspect.isfunction(value) and value.__module__ == "__main__"
