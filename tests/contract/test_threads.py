@@ -5,6 +5,7 @@ import pytest
 from sklearn.ensemble import RandomForestRegressor
 from threadpoolctl import threadpool_info
 
+from fewer.selectors.models import named_model
 from tests.contract.searches import table
 
 
@@ -18,3 +19,8 @@ def test_two_workers_share_the_cores_with_a_model_s_own_threads(selector_of):
     fitted = selector_of(forest, engine="sklearn", scoring=minus_threads, n_jobs=2, max_evaluations=6).fit(*table())
     assert -2 * fitted.history_["mean_test_score"].min() <= joblib.cpu_count()
     assert forest.n_jobs == -1
+
+
+@pytest.mark.parametrize("name", ["lightgbm", "xgboost"])
+def test_a_named_booster_has_threads_only_on_a_large_table(name):
+    assert [named_model(name, "regression", rows, 20).n_jobs for rows in (200, 200_000)] == [1, None]

@@ -14,10 +14,13 @@ from fewer.errors import InputError
 from fewer.selectors.defaults import default_forest
 
 MODELS = ("forest", "tree", "linear", "boosting", "lightgbm", "xgboost", "knn")
+CELLS_WORTH_THREADS = 1_000_000
+"""On a smaller table a booster's threads mostly wait for each other, and on a busy machine they wait very long."""
 
 
 def named_model(name: str, task: str, n_rows: int, n_columns: int, *, is_sparse: bool = False) -> Any:
     classifies, scaler = task == "classification", StandardScaler(with_mean=not is_sparse)
+    threads = 1 if n_rows * n_columns < CELLS_WORTH_THREADS else None
     match name:
         case "forest":
             return default_forest(task, n_rows, n_columns)
@@ -31,10 +34,12 @@ def named_model(name: str, task: str, n_rows: int, n_columns: int, *, is_sparse:
             return HistGradientBoostingClassifier() if classifies else HistGradientBoostingRegressor()
         case "lightgbm":
             library = _installed(name)
-            return (library.LGBMClassifier if classifies else library.LGBMRegressor)(verbose=-1)
+            return (library.LGBMClassifier if classifies else library.LGBMRegressor)(verbose=-1, n_jobs=threads)
         case "xgboost":
             library = _installed(name)
-            return (library.XGBClassifier if classifies else library.XGBRegressor)(enable_categorical=True)
+            return (library.XGBClassifier if classifies else library.XGBRegressor)(
+                enable_categorical=True, n_jobs=threads
+            )
         case "knn":
             neighbours = max(1, min(15, round(n_rows**0.5 / 2)))
             return make_pipeline(scaler, (KNeighborsClassifier if classifies else KNeighborsRegressor)(neighbours))
