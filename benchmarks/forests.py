@@ -19,7 +19,7 @@ from sklearn.base import clone
 from sklearn.datasets import load_breast_cancer, make_classification, make_friedman1
 from sklearn.metrics import get_scorer
 
-from benchmarks.measure import Row, cpu_seconds, seconds, times, wall_seconds
+from benchmarks.measure import Row, cpu_seconds, seconds, times
 from benchmarks.tables import one_hot, public
 from fewer import RFECV, score_subsets
 
@@ -129,17 +129,6 @@ def table_row(name: str, X: np.ndarray, y: np.ndarray, classify: bool) -> tuple[
     return row, dict(zip(TARGETS, ratios, strict=True))
 
 
-def threads_row() -> Row:
-    X, y = make_classification(3000, 60, n_informative=10, random_state=0)
-    model = ensemble.RandomForestClassifier(random_state=0)
-    with patch.object(type(model), "fit"):
-        (one, alone), (two, paired) = (
-            wall_seconds(lambda jobs=jobs: RFECV(model, cv=5, n_jobs=jobs).fit(X, y).ranking_) for jobs in (1, 2)
-        )
-    outcome = "same" if np.array_equal(alone, paired) else "DIFFERENT"
-    return {"table": f"two threads, wall time: {times(one / two)} (target 1.75x), {outcome} ranking"}
-
-
 def run(data: Path) -> Iterator[Row]:
     import daal4py
 
@@ -151,4 +140,3 @@ def run(data: Path) -> Iterator[Row]:
         yield row
     yield {"table": "geometric mean"} | {key: times(geometric_mean(each[key] for each in every)) for key in TARGETS}
     yield {"table": "target"} | TARGETS
-    yield threads_row()

@@ -29,7 +29,7 @@ from sklearn.tree import DecisionTreeClassifier
 import fewer
 from benchmarks.measure import Row, cpu_seconds, seconds, times, wall_seconds
 from fewer.scoring.fitter import Fitter
-from fewer.scoring.workers import Workers
+from fewer.scoring.running.workers import Workers
 from fewer.search import HillClimbing, Random
 from fewer.selectors.posing import pose
 

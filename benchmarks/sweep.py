@@ -1,9 +1,9 @@
 """Every search with every native model.
 
 Each cell is scikit-learn's CPU time over ours, on one thread and 3 folds, for the same fits; the target is 10x. Ours is
-the whole `fit` with racing off and at most 150 candidates. scikit-learn's fits are timed on one fold at three sizes and
-interpolated over the fits that we made, with its impurity importances where we take ours. Forests have 30 trees. No
-kernel or default was tuned on these simulated tables. Ridge regresses on the class code.
+the whole `fit` with racing off and 150 candidates (30 for a tall forest). scikit-learn's fits are timed on one fold at
+three sizes and interpolated over the fits that we made. Forests have 10 trees. No kernel or default was tuned on these
+simulated tables. Ridge regresses on the class code.
 """
 
 import warnings
@@ -28,8 +28,8 @@ from benchmarks.tables import one_hot
 FOLDS, CANDIDATES = 3, 150
 MODELS = {
     "tree": DecisionTreeClassifier(random_state=0),
-    "forest": RandomForestClassifier(30, random_state=0),
-    "extra trees": ExtraTreesClassifier(30, random_state=0),
+    "forest": RandomForestClassifier(10, random_state=0),
+    "extra trees": ExtraTreesClassifier(10, random_state=0),
     "ridge": Ridge(),
 }
 SEARCHES = ("exhaustive", "forward", "backward", "hill-climbing", "annealing", "genetic", "pareto", "random")
@@ -62,8 +62,9 @@ def peer_curve(model: Any, X: Any, y: np.ndarray, subsets: np.ndarray) -> Callab
 def cells(model: Any, X: Any, y: np.ndarray) -> Iterator[tuple[str, float]]:
     scoring = "r2" if isinstance(model, Ridge) else "accuracy"
     options = {"cv": FOLDS, "scoring": scoring, "size": "best", "racing": False, "engine": "native", "random_state": 0}
+    is_costly = hasattr(model, "n_estimators") and len(y) > 10_000
     for search in (*SEARCHES, "elimination(importance=model)"):
-        selector = fewer.Selector(model, search, max_evaluations=CANDIDATES, **options)
+        selector = fewer.Selector(model, search, max_evaluations=30 if is_costly else CANDIDATES, **options)
         clone(selector).set_params(max_evaluations=2).fit(X, y)
         ours, _ = cpu_seconds(lambda selector=selector: selector.fit(X, y))
         history, fits = selector.history_, FOLDS + ("elimination" in search)

@@ -2,7 +2,7 @@
 
 CPU time on one thread beside scikit-learn's `cross_val_score` on the same folds. Our time is the whole call, set-up and
 history included. scikit-learn's is measured on a few of the same subsets and scaled to their number. The large problem
-is 10,000 rows by 500 columns with 3 folds. The threads row is wall time.
+is 10,000 rows by 500 columns with 3 folds.
 """
 
 from collections.abc import Iterator, Sequence
@@ -15,7 +15,7 @@ from sklearn.datasets import load_breast_cancer, make_classification, make_fried
 from sklearn.model_selection import RepeatedStratifiedKFold, cross_val_score
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
-from benchmarks.measure import Row, compared, cpu_seconds, in_own_process, times, wall_seconds
+from benchmarks.measure import Row, compared, cpu_seconds, in_own_process, times
 from benchmarks.tables import large_problem, one_hot, public
 from fewer import Selector, score_subsets
 from fewer.search import HillClimbing
@@ -87,10 +87,3 @@ def run(data: Path) -> Iterator[Row]:
     yield subsets_row("ROC AUC", TREE, X[:, :60], y, 20, "roc_auc")
     yield subsets_row("entropy", DecisionTreeClassifier(criterion="entropy"), X[:, :60], y, 20, "neg_log_loss")
     yield subsets_row("mixed columns (telco)", TREE, *public(data, "telco_churn"), 10, "roc_auc")
-
-    subsets = [subset for size in (10, 50, 250) for subset in random_subsets(500, size, 40)]
-    (one, alone), (two, paired) = (
-        wall_seconds(lambda jobs=jobs: score_subsets(TREE, X, y, subsets, cv=3, n_jobs=jobs)) for jobs in (1, 2)
-    )
-    outcome = "same" if np.array_equal(alone, paired) else "DIFFERENT"
-    yield compared(f"two threads against one; {outcome} scores", "1.75x", two, one)

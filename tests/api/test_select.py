@@ -100,13 +100,13 @@ def test_no_fit_at_any_depth_crosses_the_split(role):
             return super().fit(X, y)
 
         def predict(self, X):
-            new = np.asarray(X)[:, 0]
+            new = np.asarray(X)[:, :2].max(axis=1)  # permutation lends one mark a training value, never both
             if not np.array_equal(new, self.seen_):  # the timing predicts what it fitted
                 crossed.append(np.isin(new, self.seen_).any() if role == "group" else new.min() <= self.seen_.max())
             return super().predict(X)
 
-    frame = visits("key", 20, 6).select(pl.col("key").add(0.5).alias("mark"), "key", "x", "y")
-    report = fewer.select(frame, "y", estimator=Spy(), search="forward", keep="mark", size=1, **{role: "key"})
+    frame = visits("key", 20, 6).select(*(pl.col("key").add(0.5).alias(mark) for mark in "ab"), "key", "x", "y")
+    report = fewer.select(frame, "y", estimator=Spy(), search="forward", keep=["a", "b"], size=2, **{role: "key"})
     assert (report.findings.split.kind, report.findings.split.column) == (role, "key")
     assert len(crossed) > 30
     assert not any(crossed)

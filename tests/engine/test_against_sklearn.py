@@ -176,3 +176,19 @@ def test_what_the_engine_cannot_honour_is_left_to_scikit_learn(model):
     X, y, _ = smooth_table(2)
     with pytest.raises(InputError, match="cannot stand in"):
         score_subsets(model, X, y, [range(4)], engine="native")
+
+
+def test_weights_that_fixed_point_would_flatten_are_left_to_scikit_learn():
+    X, y, weights = smooth_table(0)
+    with pytest.raises(InputError, match="too unequal"):
+        score_subsets(tree_for(0), X, y, [range(4)], engine="native", sample_weight=weights**20)
+
+
+@pytest.mark.parametrize("engine", ["native", "sklearn"])
+def test_a_column_that_is_constant_within_later_blocks_keeps_its_importance(engine):
+    rng = np.random.default_rng(0)
+    X = np.column_stack([rng.normal(size=(400, 2)), np.arange(400) >= 100])
+    y = 5 * X[:, 2] + X[:, 0] + rng.normal(0, 0.1, 400)
+    later = [(np.arange(start), np.arange(start, start + 50)) for start in (200, 250, 300, 350)]
+    selector = Selector(RandomForestRegressor(5, random_state=0), "elimination", cv=later, size=2, engine=engine)
+    assert selector.fit(X, y).support_.tolist() == [True, False, True]

@@ -95,7 +95,7 @@ def test_permutation_importance_equals_predicting_again_with_a_unit_swapped():
     forest = make_forest(X, y, 0, rules, units=units)
     fitted = forest.fit([slots(range(6))], Judges(False, y, weights, np.arange(120)))
     key = twin.derive(rules.seed, 0)
-    donors = 90 + np.array([(twin.derive(~key % 2**64, row) >> 32) * 30 >> 31 for row in range(30)])
+    donors = np.array([(twin.derive(~key % 2**64, row) >> 32) * 90 >> 31 for row in range(30)])
 
     def loss(X):
         predictions = make_forest(X, y, 0, rules).fit([slots(range(6))]).predictions[0, :, 0]

@@ -7,10 +7,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from fewer.engine import linear_fold
-from fewer.engine.linear import Neighbourhood
-from fewer.engine.linear_fold import LinearFold, LinearModel
-from fewer.engine.linear_solve import ShrinkingFit
+from fewer.engine.linear import fold as linear_fold
+from fewer.engine.linear.fold import LinearFold, LinearModel
+from fewer.engine.linear.neighbourhood import Neighbourhood
+from fewer.engine.linear.solve import ShrinkingFit
 
 MODELS = [
     LinearModel(0.0, cutoff=1e-6),

@@ -13,9 +13,9 @@ from sklearn.naive_bayes import GaussianNB
 from fewer import InputError, Selector
 from fewer.scoring import walk
 from fewer.scoring.answers import Importances
-from fewer.scoring.checkpoint import open_checkpoint
 from fewer.scoring.evaluator import Budget, Evaluator, Stopped
-from fewer.scoring.journal import Journal
+from fewer.scoring.running.checkpoint import open_checkpoint
+from fewer.scoring.running.journal import Journal
 from fewer.search import HillClimbing
 from tests.scoring.made_up import Additive
 
@@ -106,7 +106,7 @@ def test_fits_that_share_one_opening_raise_no_warning(path):
 
 
 def test_a_second_process_is_told_that_the_file_is_in_use(path):
-    script = "import sys; from fewer.scoring.checkpoint import open_checkpoint as o; o(sys.argv[1]).__enter__()"
+    script = "import sys; from fewer.scoring.running.checkpoint import open_checkpoint as o; o(sys.argv[1]).__enter__()"
     with open_checkpoint(path):
         assert (
             "in use by another process"
@@ -148,7 +148,7 @@ def test_a_file_of_another_kind_is_left_alone(path):
 
 
 def test_a_file_of_format_1_can_be_read(path, monkeypatch):
-    monkeypatch.setattr("fewer.scoring.journal.fingerprint", lambda fitter: "sample")
+    monkeypatch.setattr("fewer.scoring.running.journal.fingerprint", lambda fitter: "sample")
     with open_checkpoint(shutil.copy(SAMPLE, path)) as checkpoint:
         journal = Journal(checkpoint, Additive(np.zeros((2, 3))))
         rows, scores = journal.load_scores([frozenset([1]), frozenset([0, 2]), frozenset([2])], [0, 1])

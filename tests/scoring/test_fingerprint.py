@@ -5,8 +5,8 @@ from sklearn.impute import SimpleImputer
 from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
 
-from fewer.scoring.fingerprint import fingerprint
 from fewer.scoring.fitter import Fitter
+from fewer.scoring.running.fingerprint import fingerprint
 from fewer.selectors.posing import pose
 
 X, y = make_classification(40, 5, random_state=0)

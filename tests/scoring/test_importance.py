@@ -16,7 +16,7 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 from fewer.errors import InputError
 from fewer.scoring.fitter import Fitter
-from fewer.scoring.permutation import REGRESSION_LOSSES
+from fewer.scoring.plain.permutation import REGRESSION_LOSSES
 from fewer.selectors.posing import pose
 
 rng = np.random.default_rng(0)

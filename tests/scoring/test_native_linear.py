@@ -13,10 +13,10 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MinMaxScaler, StandardScaler
 from threadpoolctl import threadpool_info
 
-from fewer.engine.linear_metrics import METRICS
+from fewer.engine.linear.metrics import METRICS
 from fewer.scoring.fitter import Fitter
+from fewer.scoring.linear.fitter import LinearFitter
 from fewer.scoring.metric import Metric
-from fewer.scoring.native_linear import LinearFitter
 from fewer.scoring.problem import Fold, Problem
 from fewer.scoring.units import Units
 from fewer.table.columns import Columns

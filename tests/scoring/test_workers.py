@@ -10,14 +10,14 @@ from sklearn.naive_bayes import GaussianNB
 
 from fewer.scoring.answers import Stopped
 from fewer.scoring.fitter import Fitter
-from fewer.scoring.workers import Workers
+from fewer.scoring.running.workers import Workers
 from fewer.selectors.posing import pose
 
 WAITS_FOR_EVER = """
 import signal, threading
 signal.signal(signal.SIGINT, signal.default_int_handler)
 import polars
-from fewer.scoring.workers import Workers
+from fewer.scoring.running.workers import Workers
 
 with Workers():
     try:

@@ -20,9 +20,9 @@ from fewer.assess.splitting import choose_split
 from fewer.assess.study import Study
 from fewer.errors import InputError
 from fewer.report import ProgressDisplay
-from fewer.scoring.checkpoint import open_checkpoint
+from fewer.scoring.running.checkpoint import open_checkpoint
+from fewer.scoring.running.workers import Workers
 from fewer.scoring.seeding import seed_from
-from fewer.scoring.workers import Workers
 from fewer.table import read
 
 log = logging.getLogger("fewer")

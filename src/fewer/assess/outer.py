@@ -15,8 +15,8 @@ from fewer.assess import inference
 from fewer.assess.findings import Interval, Verdict
 from fewer.assess.study import Selection, Study
 from fewer.scoring.answers import Stopped
+from fewer.scoring.running.workers import dask_client
 from fewer.scoring.units import Subset
-from fewer.scoring.workers import dask_client
 from fewer.selectors.selector import Selector
 
 MOST_AT_ONCE = 10

@@ -9,11 +9,11 @@ from typing import Any
 
 from fewer.assess.findings import CutShort
 from fewer.scoring.answers import Stopped
-from fewer.scoring.budget import Budget, Callback, Progress
-from fewer.scoring.checkpoint import Checkpoint
 from fewer.scoring.fitter import Fitter
-from fewer.scoring.work import Work
-from fewer.scoring.workers import Workers
+from fewer.scoring.running.budget import Budget, Callback, Progress
+from fewer.scoring.running.checkpoint import Checkpoint
+from fewer.scoring.running.work import Work
+from fewer.scoring.running.workers import Workers
 
 LEAST_SECONDS = 1e-3
 

@@ -16,9 +16,9 @@ from fewer.assess.trial import baseline_scores
 from fewer.errors import InputError
 from fewer.scoring.answers import Stopped
 from fewer.scoring.engines import choose_fitter
+from fewer.scoring.running.work import Work
 from fewer.scoring.sampling import sample_rows
 from fewer.scoring.units import Subset
-from fewer.scoring.work import Work
 from fewer.selectors.defaults import N_FOLDS
 from fewer.selectors.posing import pose
 from fewer.selectors.selector import Selector

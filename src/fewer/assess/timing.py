@@ -12,9 +12,9 @@ from sklearn import ensemble
 
 from fewer.assess.findings import Seconds
 from fewer.assess.study import Study
+from fewer.scoring.plain.training import Trainer
 from fewer.scoring.problem import Fold
 from fewer.scoring.sampling import sample_rows
-from fewer.scoring.training import Trainer
 from fewer.scoring.units import Subset
 
 RUNS = 3

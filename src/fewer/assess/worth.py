@@ -6,8 +6,8 @@ from fewer.assess.study import Study
 from fewer.scoring.answers import Importances
 from fewer.scoring.engines import stand_in
 from fewer.scoring.problem import Fold
+from fewer.scoring.running.work import importances_of
 from fewer.scoring.units import Subset
-from fewer.scoring.work import importances_of
 from fewer.selectors.defaults import quick_forest
 
 MOST_SHUFFLED = 100

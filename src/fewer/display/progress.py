@@ -14,7 +14,7 @@ from rich.text import Text
 from fewer.display import wording
 
 if TYPE_CHECKING:
-    from fewer.scoring.budget import Progress
+    from fewer.scoring.running.budget import Progress
 
 _SECONDS_BEFORE_ESTIMATE = 2.0
 
@@ -104,7 +104,7 @@ class _TerminalLine:
 
     def show(self, line: str) -> None:
         text = Text(line)
-        text.truncate(self.console.width - 3, overflow="ellipsis")
+        text.truncate(self.console.width - 6, overflow="ellipsis")
         self.spinner.update(text=text)
 
     def close(self) -> None:

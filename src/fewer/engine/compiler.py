@@ -71,9 +71,8 @@ def _dispatcher(function: Any, variant: str) -> Callable[..., Any]:
 @cache
 def _build() -> str:
     texts = [path.read_text(encoding="utf-8") for path in sorted(Path(__file__).parent.glob("*.py"))]
-    compiled = [text for text in texts if "numba" in text or "engine.compiler" in text]
     settings = [getattr(config, name) for name in ("BOUNDSCHECK", "CPU_NAME")]
-    return hashlib.sha256(repr((compiled, settings, llvmlite.binding.get_host_cpu_name())).encode()).hexdigest()
+    return hashlib.sha256(repr((texts, settings, llvmlite.binding.get_host_cpu_name())).encode()).hexdigest()
 
 
 class _CompileNotice(event.Listener):

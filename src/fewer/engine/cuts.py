@@ -6,15 +6,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fewer.engine.compiler import inlined, signed, unsigned
-from fewer.engine.draws import ticket
 from fewer.engine.matrix import FEW_LEVELS
+from fewer.engine.random_cuts import random_cuts
 from fewer.engine.ranks import Ranked
-from fewer.engine.sample import VARIANCE, Rules
+from fewer.engine.sample import GINI, VARIANCE, Rules
 from fewer.engine.scans import (
     GROUP,
     Lanes,
     Totals,
-    cells_at,
     label_of,
     rank_shift,
     scan_classes,
@@ -69,12 +68,16 @@ def add_up(work: Workspace, payloads: NDArray, rules: Rules, min_weight: float) 
         weight, label = weight_of(signed(payloads[row]), rules), label_of(signed(payloads[row]), rules)
         work.weights[row], work.weighted_labels[row] = weight, weight * label
         total, weighted = total + weight, weighted + weight * label
+    classes = 0
     if rules.criterion != VARIANCE:
         for label in range(rules.n_classes):
             work.class_totals[label] = 0
         for row in range(len(payloads)):
             work.class_totals[unsigned(label_of(signed(payloads[row]), rules))] += work.weights[row]
-    return Totals(len(payloads), float(total), float(weighted), min_weight)
+        for label in range(rules.n_classes):
+            work.classes[unsigned(classes)] = label
+            classes += work.class_totals[label] > 0
+    return Totals(len(payloads), float(total), float(weighted), classes, min_weight)
 
 
 @inlined
@@ -83,20 +86,25 @@ def try_candidates(
 ) -> None:
     """Fill in the gain and cut of the first `count` candidates."""
     lanes = lane_count(work.cells)
-    step = GROUP if rules.random_cuts else lanes
-    for first in range(0, count, step):
-        used = min(count - first, step)
-        stride = lanes >> (2 * used <= lanes and totals.rows > _FEW_ROWS and not rules.random_cuts)
+    # Past this, squared weights are rounded, and a column must get the same gain whichever lanes it shares.
+    sums_are_exact = rules.criterion != GINI or totals.weight < 2**26
+    few_levels = min(FEW_LEVELS, 1 + totals.rows // 8) * sums_are_exact
+    for first in range(0, count, lanes):
+        used = min(count - first, lanes)
+        stride = lanes >> (2 * used <= lanes and totals.rows > _FEW_ROWS)
         _load_cells(work, width, first, used, stride, rows, rules)
         is_sorted = False
         for lane in range(0, used, GROUP):
             group = Lanes(work.cells[unsigned(lane) :], stride)
             lowest, highest = load(work.lowest, lane, GROUP), load(work.highest, lane, GROUP)
-            if rules.random_cuts:
-                lowest, highest = _cut_at_random(work, group, ranked, first, used, rows, rules)
-            levels = signed(largest(highest - lowest))
-            by_level = rules.criterion == VARIANCE and not is_sorted
-            if levels <= by_level * min(FEW_LEVELS, 1 + totals.rows // 8):
+            constant, levels = lowest == highest, signed(largest(highest - lowest))
+            if rules.random_cuts and levels:
+                columns = _columns(work, first + lane, used - lane, load(LANE_NUMBERS, 0, GROUP))
+                lowest, skipped = random_cuts(
+                    work.matrix, ranked, columns, group, lowest, highest, totals.rows, rows.key, rules
+                )
+                constant, levels = constant | skipped, 1
+            if rules.random_cuts or levels <= few_levels * (not is_sorted):
                 gains, cuts = scan_levels(work, group, rules, totals, lowest, levels)
             else:
                 if not is_sorted:
@@ -106,7 +114,7 @@ def try_candidates(
                     gains, cuts = scan_sorted(group, rules, totals)
                 else:
                     gains, cuts = scan_classes(work, group, rules, totals)
-            store(work.gains, first + lane, where(lowest == highest, CONSTANT, gains))
+            store(work.gains, first + lane, where(constant, CONSTANT, gains))
             store(work.cuts, first + lane, convert(cuts, work.cuts))
 
 
@@ -139,42 +147,6 @@ def _load_cells(work: Workspace, width: int, first: int, used: int, stride: int,
         store(work.cells, row * stride, ranks << rank_shift(rules) | rows.payloads[row])
     store(work.lowest, 0, lowest)
     store(work.highest, 0, highest)
-
-
-@inlined
-def _cut_at_random(
-    work: Workspace, group: Lanes, ranked: Ranked, first: int, used: int, rows: Rows, rules: Rules
-) -> Any:
-    """Turn each lane into a dummy for a random threshold within its values. Returns the new ranges."""
-    columns, shift = _columns(work, first, used, load(LANE_NUMBERS, 0, GROUP)), rank_shift(rules)
-    slots = gather(work.matrix.slots, 0, columns)
-    starts, missing = gather(ranked.starts, 0, slots), convert(gather(ranked.missing, 0, slots), work.cells)
-    lowest, highest = missing, missing ^ missing
-    for row in range(len(rows.numbers)):
-        ranks = cells_at(group, row) >> shift
-        known = (ranks > 0) & (ranks < missing)
-        lowest, highest = where(known, minimum(lowest, ranks), lowest), where(known, maximum(highest, ranks), highest)
-    low, high = _values(work, ranked, starts, lowest), _values(work, ranked, starts, highest)
-    chance = ticket(gather(work.matrix.salts, 0, columns), rows.key >> 31)
-    thresholds = low + (high - low) * (convert(chance >> 9, low) * 2.0**-23)
-    store(work.thresholds, first, thresholds)
-
-    # Of a feature's two columns, a coin picks the one that counts. The other becomes constant.
-    gaps_first = gather(work.matrix.gaps_first, 0, columns)
-    has_twin = gaps_first | gather(work.matrix.gaps_first, 1, columns)
-    counts = (gaps_first == (chance >> 8 & has_twin)) & (lowest <= highest)
-    lowest, highest = (missing ^ missing) + 1, missing ^ missing
-    for row in range(len(rows.numbers)):
-        right = counts & (_values(work, ranked, starts, cells_at(group, row) >> shift) > thresholds)
-        sides = where(right, 1, missing ^ missing)
-        lowest, highest = minimum(lowest, sides), maximum(highest, sides)
-        store(group.cells, row * group.stride, sides << shift | rows.payloads[row])
-    return lowest, highest
-
-
-@inlined
-def _values(work: Workspace, ranked: Ranked, starts: Any, ranks: Any) -> Any:
-    return convert(gather(ranked.values, 0, starts + convert(ranks, starts)), work.gains)
 
 
 @inlined

@@ -13,7 +13,7 @@ from fewer.engine.compiler import inlined, signed, unsigned
 from fewer.engine.cuts import CONSTANT, Rows, add_up, best_candidate, is_pure, try_candidates
 from fewer.engine.draws import LAST_TICKET, derive, issue_tickets, last_drawn, list_candidates, ticket
 from fewer.engine.matrix import Shape
-from fewer.engine.partition import midway, rank_at, split_held, split_rows
+from fewer.engine.partition import midway, split_held, split_rows
 from fewer.engine.ranks import Ranked
 from fewer.engine.sample import Rules
 from fewer.engine.scans import weight_of
@@ -134,7 +134,7 @@ def _revise(tree: Tree, span: Any, context: Context) -> int:
     elif choice == _KEPT or work.matrix.slots[work.candidates[unsigned(choice)]] == old_feature:
         position = span.node
     else:
-        position = split(tree, span, context, work.candidates[unsigned(choice)], choice, work.cuts)
+        position = split(tree, span, context, work.candidates[unsigned(choice)], signed(work.cuts[unsigned(choice)]))
         tree.nodes[unsigned(position)].gain = work.gains[unsigned(choice)]
     tree.nodes[unsigned(position)].last_drawn = last
     return position
@@ -189,13 +189,11 @@ def _keep_first_varying(work: Workspace, count: int, last: int) -> int:
 
 
 @inlined
-def split(tree: Tree, span: Any, context: Context, column: int, candidate: int, cuts: NDArray) -> int:
-    """Divide a node's rows by one candidate's cut, write the record, and return where it is."""
+def split(tree: Tree, span: Any, context: Context, column: int, cut: int) -> int:
+    """Divide a node's rows after the rank `cut`, write the record, and return where it is."""
     work, ranked, rules = context.work, context.ranked, context.rules
-    slot, cut = work.matrix.slots[column], signed(cuts[unsigned(candidate)])
+    slot = work.matrix.slots[column]
     missing = signed(ranked.missing[slot])
-    if rules.random_cuts:
-        cut = rank_at(ranked, slot, work.thresholds[unsigned(candidate)], 0, missing)
     left, following, missing_left = split_rows(work, ranked, column, cut, rows_of(tree, span))
     if not rules.random_cuts:
         cut = midway(ranked, slot, cut, following)

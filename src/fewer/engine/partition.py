@@ -44,16 +44,11 @@ def split_rows(work: Workspace, ranked: Ranked, column: int, cut: int, rows: Row
 def midway(ranked: Ranked, slot: int, below: int, above: int) -> int:
     """The highest rank up to the midpoint of two ranks' values. Held-out rows may have ranks between the two."""
     values = ranked.values[ranked.starts[slot] :]
-    return rank_at(ranked, slot, (np.float64(values[unsigned(below)]) + values[unsigned(above)]) / 2, below, above)
-
-
-@inlined
-def rank_at(ranked: Ranked, slot: int, threshold: float, lowest: int, end: int) -> int:
-    """The highest rank from `lowest` up to `end` whose value is at most `threshold`."""
-    start, rank, span = signed(ranked.starts[slot]), lowest, end - lowest
+    midpoint = (np.float64(values[unsigned(below)]) + values[unsigned(above)]) / 2
+    rank, span = below, above - below
     while span > 1:
         half = span >> 1
-        rank += half * (ranked.values[unsigned(start + rank + half)] <= threshold)
+        rank += half * (values[unsigned(rank + half)] <= midpoint)
         span -= half
     return rank
 

@@ -1,4 +1,4 @@
-"""Permutation importance of one tree: how its squared error grows when a unit's values come from another row.
+"""Permutation importance of one tree: how its squared error grows when a unit's values come from a training row.
 
 A row's prediction changes only if the borrowed value takes another turn somewhere on the row's own path. So each row
 goes down once, and a detour starts at the first such turn of each unit. Rows go down 64 at a time, a level at once,
@@ -106,7 +106,7 @@ def add_permutation_importances(
 
     for first in range(0, count if splits else 0, _PARTY):
         party = probe.chosen[first : min(first + _PARTY, count)]
-        end = _go_down(tree, context.ranked, probe, party, key)
+        end = _go_down(tree, context.ranked, probe, party, sample.rows, key)
         _take_detours(tree, context.ranked, probe, end)
         for number in range(_PARTY, end):
             detour = probe.walkers[number]
@@ -123,11 +123,11 @@ def add_permutation_importances(
 
 
 @inlined
-def _go_down(tree: Tree, ranked: Ranked, probe: Probe, party: NDArray, key: int) -> int:
+def _go_down(tree: Tree, ranked: Ranked, probe: Probe, party: NDArray, donors: NDArray, key: int) -> int:
     """Take each member to its own leaf, and start its detours. Returns where the detours end in `walkers`."""
     for member in range(len(party)):
         probe.sources[member, 0] = probe.rows[party[member]]
-        probe.sources[member, 1] = probe.rows[below(derive(~key, party[member]), len(probe.rows))]
+        probe.sources[member, 1] = donors[below(derive(~key, party[member]), len(donors))]
         probe.walkers[member].position, probe.walkers[member].start = tree.nodes[0].left, 0
         probe.moving[member] = member
     moving, end = len(party), _PARTY

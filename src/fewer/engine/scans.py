@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from fewer.engine.compiler import inlined
-from fewer.engine.sample import ENTROPY, Rules
+from fewer.engine.compiler import inlined, signed, unsigned
+from fewer.engine.sample import ENTROPY, VARIANCE, Rules
 from fewer.engine.vectors import (
     LANE_NUMBERS,
     convert,
@@ -42,6 +42,7 @@ class Totals(NamedTuple):
     rows: int
     weight: float
     weighted_labels: float
+    classes: int  # how many are present
     min_weight: float  # of a leaf
 
 
@@ -102,11 +103,31 @@ def scan_levels(
             left_weight = where(left, left_weight + work.weights[row], left_weight)
             left_sum = where(left, left_sum + work.weighted_labels[row], left_sum)
             left_rows = where(left, left_rows + 1, left_rows)
-        gain = _variance_gain(left_weight, left_sum, totals)
+        if rules.criterion == VARIANCE:
+            gain = _variance_gain(left_weight, left_sum, totals)
+        else:
+            gain = _class_gain_at(work, lanes, first_right, left_weight, rules, totals)
         allowed = minimum(left_rows, totals.rows - left_rows) >= rules.min_leaf
         better = _improves(gain, best, allowed, left_weight, totals)
         best, best_cut = where(better, gain, best), where(better, cut, best_cut)
-    return where(best >= 0, best / totals.weight, NO_CUT), best_cut
+    return where(best >= 0, best / (totals.weight if rules.criterion == VARIANCE else 1.0), NO_CUT), best_cut
+
+
+@inlined
+def _class_gain_at(
+    work: Workspace, lanes: Lanes, first_right: Any, left_weight: Any, rules: Rules, totals: Totals
+) -> Any:
+    node_terms = _start_classes(work, rules, totals)
+    for row in range(totals.rows):
+        place = label_of(signed(lanes.cells[unsigned(row * lanes.stride)]), rules) * GROUP
+        left = load(work.class_left, place, GROUP)
+        store(work.class_left, place, where(cells_at(lanes, row) < first_right, left + work.weights[row], left))
+    left_terms = right_terms = full(GROUP, 0.0)
+    for label in work.classes[: totals.classes]:
+        left = load(work.class_left, label * GROUP, GROUP)
+        left_terms += _term(left, rules)
+        right_terms += _term(work.class_totals[label] - left, rules)
+    return _class_gain(left_terms, left_weight, right_terms, node_terms, rules, totals)
 
 
 @inlined
@@ -130,12 +151,8 @@ def scan_classes(work: Workspace, lanes: Lanes, rules: Rules, totals: Totals) ->
     """Both criteria are sums of one term per class, so moving a row to the left changes one term on each side."""
     cell = best_cell = cells_at(lanes, 0)
     best = full(GROUP, NO_CUT)
-    left_weight = left_terms = node_terms = full(GROUP, 0.0)
-    for label in range(rules.n_classes):
-        if work.class_totals[label]:
-            store(work.class_left, label * GROUP, left_weight)
-            node_terms += _term(full(GROUP, work.class_totals[label]), rules)
-    right_terms = node_terms
+    left_weight = left_terms = full(GROUP, 0.0)
+    right_terms = node_terms = _start_classes(work, rules, totals)
     lane_numbers = convert(load(LANE_NUMBERS, 0, GROUP), cell)
     for left_rows in range(1, totals.rows - rules.min_leaf + 1):
         following = cells_at(lanes, left_rows)
@@ -147,23 +164,34 @@ def scan_classes(work: Workspace, lanes: Lanes, rules: Rules, totals: Totals) ->
         left_terms += _term(left + weight, rules) - _term(left, rules)
         right_terms += _term(right - weight, rules) - _term(right, rules)
         left_weight += weight
-        purity = _purity(left_terms, left_weight, right_terms, totals.weight - left_weight, rules)
-        gain = maximum(purity - _node_purity(node_terms, totals, rules), full(GROUP, 0.0))
+        gain = _class_gain(left_terms, left_weight, right_terms, node_terms, rules, totals)
         better = _improves(gain, best, (cell ^ following) > _same_rank_limit(left_rows, rules), left_weight, totals)
         best, best_cell, cell = where(better, gain, best), where(better, cell, best_cell), following
     return best, best_cell >> rank_shift(rules)
 
 
 @inlined
-def _purity(left_terms: Any, left_weight: Any, right_terms: Any, right_weight: Any, rules: Rules) -> Any:
-    if rules.criterion == ENTROPY:
-        return left_terms + right_terms - (_term(left_weight, rules) + _term(right_weight, rules))
-    return (left_terms * right_weight + right_terms * left_weight) / (left_weight * right_weight)
+def _start_classes(work: Workspace, rules: Rules, totals: Totals) -> Any:
+    """Empty the left side, and return the sum of the node's terms."""
+    node_terms = full(GROUP, 0.0)
+    for label in work.classes[: totals.classes]:
+        store(work.class_left, label * GROUP, full(GROUP, 0.0))
+        node_terms += _term(full(GROUP, work.class_totals[label]), rules)
+    return node_terms
 
 
 @inlined
-def _node_purity(terms: Any, totals: Totals, rules: Rules) -> Any:
-    return terms - _term(full(terms, totals.weight), rules) if rules.criterion == ENTROPY else terms / totals.weight
+def _class_gain(
+    left_terms: Any, left_weight: Any, right_terms: Any, node_terms: Any, rules: Rules, totals: Totals
+) -> Any:
+    right_weight = totals.weight - left_weight
+    if rules.criterion == ENTROPY:
+        purity = left_terms + right_terms - (_term(left_weight, rules) + _term(right_weight, rules))
+        gain = purity - (node_terms - _term(full(GROUP, totals.weight), rules))
+    else:
+        purity = (left_terms * right_weight + right_terms * left_weight) / (left_weight * right_weight)
+        gain = purity - node_terms / totals.weight
+    return maximum(gain, full(GROUP, 0.0))
 
 
 @inlined

@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from typing import Any, TypeVar
 
 import numpy as np
@@ -63,8 +63,11 @@ class Threads:
             if nested:
                 work()
             for helper in helpers:
-                if not (nested and helper.cancel()):
-                    helper.result()
+                if nested and helper.cancel():
+                    continue
+                while not wait([helper], timeout=0.1).done:  # an endless wait would not wake for Ctrl-C everywhere
+                    pass
+                helper.result()
         except BaseException:
             flag[0] = 1
             raise

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fewer.engine.bootstrap import plant
-from fewer.engine.compiler import inlined, kernel, unsigned
+from fewer.engine.compiler import inlined, kernel, signed, unsigned
 from fewer.engine.cuts import CONSTANT, add_up, best_candidate, try_candidates
 from fewer.engine.draws import derive, issue_tickets
 from fewer.engine.forest import Slots, tree_at
@@ -177,7 +177,7 @@ def _next_alternative(tree: Tree, context: Context, bits: NDArray, loss: Loss, s
         if not bits[columns[choice]] & frame.lacks:
             break
     frame.bit, frame.side = bits[columns[choice]], 0
-    span.node = split(tree, span, context, columns[choice], choice, stack.cuts[depth])
+    span.node = split(tree, span, context, columns[choice], signed(stack.cuts[depth, choice]))
     children = stack.spans[unsigned(depth + 1)]
     set_children(span, tree.nodes[unsigned(span.node)], children[0], children[1])
 

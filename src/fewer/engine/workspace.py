@@ -92,12 +92,12 @@ class Workspace(NamedTuple):
     candidates: NDArray[np.uint32]  # the columns to try, and by candidate:
     gains: NDArray[np.float64]
     cuts: NDArray[np.uint32]  # the highest rank that goes left
-    thresholds: NDArray[np.float64]  # of random cuts
     cells: NDArray  # [row * stride + lane]
     lowest: NDArray  # the range of ranks in each lane
     highest: NDArray
     weights: NDArray[np.float64]
     weighted_labels: NDArray[np.float64]
+    classes: NDArray[np.uint32]  # those present in the node
     class_totals: NDArray[np.float64]
     class_left: NDArray[np.float64]  # [class * lanes + lane]
     spare_rows: NDArray[np.uint32]
@@ -127,12 +127,12 @@ def allocate_workspace(ranked: Ranked, fold: Fold, width: int, parent_width: int
         candidates=by_column[4],
         gains=np.empty(by_column.shape[1]),
         cuts=by_column[5],
-        thresholds=np.empty(by_column.shape[1]),
         cells=_aligned((rows + 1) * lanes, cell_type),
         lowest=np.empty(lanes, cell_type),
         highest=np.empty(lanes, cell_type),
         weights=np.empty(rows),
         weighted_labels=np.empty(rows),
+        classes=np.empty(n_classes + 1, np.uint32),
         class_totals=np.empty(n_classes),
         class_left=np.empty(n_classes * lanes),
         spare_rows=np.empty(max(len(sample.rows), len(sample.held)) + 1, np.uint32),

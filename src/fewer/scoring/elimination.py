@@ -7,11 +7,12 @@ import numpy as np
 
 from fewer.scoring.answers import ImportanceKind, Path, Step
 from fewer.scoring.fitter import Fitter
+from fewer.scoring.running.work import Work
 from fewer.scoring.stepwise import eliminate_stepwise
 from fewer.scoring.units import Subset, ascending
-from fewer.scoring.work import Work
 
-SECONDS_WORTH_SAVING = 2.0
+SECONDS_WORTH_SAVING, SECONDS_WORTH_WATCHING = 2.0, 5.0
+FEW_SIZES = 25
 
 
 class Curve(NamedTuple):
@@ -51,8 +52,10 @@ def curves(
             )
         )
 
-    # Going a size at a time gives the same paths, and leaves a curve to choose from if the clock runs out.
-    if not work.fitter.repairs or seconds[-1] * len(folds) > work.budget.seconds_left:
+    # Going a size at a time gives the same paths, and leaves a curve to choose from if the run is cut short. It forgoes
+    # repair, which saves little when the steps are few and large.
+    total, is_coarse = seconds[-1] * len(folds), len(sizes) <= FEW_SIZES
+    if not work.fitter.repairs or total > work.budget.seconds_left or (is_coarse and total > SECONDS_WORTH_WATCHING):
         for done, paths in enumerate(
             eliminate_stepwise(work.fitter.problem, fit_each, folds, pool, sizes, kind, required)
         ):

@@ -5,9 +5,9 @@ from typing import Any
 
 from fewer.errors import InputError
 from fewer.scoring.fitter import Fitter
-from fewer.scoring.native_linear import LinearFitter
-from fewer.scoring.native_trees import TreeFitter
+from fewer.scoring.linear.fitter import LinearFitter
 from fewer.scoring.problem import Problem
+from fewer.scoring.trees.fitter import TreeFitter
 
 ENGINES = ("auto", "native", "sklearn")
 NATIVE_FITTERS: tuple[type[Fitter], ...] = (TreeFitter, LinearFitter)

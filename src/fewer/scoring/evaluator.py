@@ -9,9 +9,7 @@ import numpy as np
 
 from fewer.errors import InputError
 from fewer.scoring.answers import ImportanceKind, Importances, Scores, Stopped
-from fewer.scoring.budget import Budget, Progress
 from fewer.scoring.candidate import Candidate, best_of, pack
-from fewer.scoring.checkpoint import Checkpoint
 from fewer.scoring.elimination import Curve, curves
 from fewer.scoring.engines import stand_in
 from fewer.scoring.fitter import Fitter
@@ -19,16 +17,19 @@ from fewer.scoring.history import MAX_ROWS, History
 from fewer.scoring.limits import Limits
 from fewer.scoring.problem import Problem
 from fewer.scoring.racing import MIN_FOLDS, race
+from fewer.scoring.running.budget import Budget, Progress
+from fewer.scoring.running.checkpoint import Checkpoint
+from fewer.scoring.running.work import Work, importances_of
+from fewer.scoring.running.workers import Workers
 from fewer.scoring.statistics import statistic
 from fewer.scoring.units import Subset, ascending
 from fewer.scoring.walk import EverySubset, Walked, walk
-from fewer.scoring.work import Work, importances_of
-from fewer.scoring.workers import Workers
 
 __all__ = ["Budget", "Candidate", "Curve", "Evaluator", "Limits", "Progress", "Stopped", "Subset"]
 
 HOPELESS_SECONDS = 3 * 86_400
 LISTED_PER_BATCH = 2048
+RACE_SECONDS = 0.002
 
 
 class Evaluator:
@@ -81,7 +82,7 @@ class Evaluator:
         if self._idle_steps == self.budget.patience:
             raise Stopped("patience")
         self.is_adaptive |= adaptive
-        bar = bar if self._racing else None
+        bar = bar if self._racing and not self._is_trifling(subsets) else None
         keys = [pack(subset, self.n_units) for subset in subsets]
         settled = self._raced if bar is not None else ()
         new = {
@@ -140,6 +141,7 @@ class Evaluator:
         if not self.evaluations_left:
             raise Stopped("max_evaluations")
         if len(sizes) > self.evaluations_left:
+            self.note(f"max_evaluations allowed elimination only {self.evaluations_left} of its {len(sizes)} sizes.")
             sizes = [sizes[round(at)] for at in np.linspace(0, len(sizes) - 1, int(self.evaluations_left))]
         self.ranking, recorded = np.zeros(self.n_units), 0
         for curve, fraction in curves(self._work, pool, sizes, kind, self.required):
@@ -231,6 +233,10 @@ class Evaluator:
 
     def note(self, sentence: str) -> None:
         self.notes.append(sentence)
+
+    def _is_trifling(self, subsets: Sequence[Subset]) -> bool:
+        """Whether a lone candidate's folds take less time than racing them would."""
+        return len(subsets) == 1 and self.n_folds * self.fitter.cost(len(subsets[0])) < RACE_SECONDS
 
     def _score_new(
         self, new: dict[bytes, Subset], near: Subset | None, bar: float | None, remember: bool = True

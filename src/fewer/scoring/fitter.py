@@ -10,11 +10,11 @@ import numpy as np
 
 from fewer.errors import InputError
 from fewer.scoring.answers import ImportanceKind, Importances, Path, Scores, Step, Stopped, describe
-from fewer.scoring.cost import fit_bytes, fit_seconds
-from fewer.scoring.importance import despite_failures, measure_importances, model_importances
+from fewer.scoring.plain.cost import fit_bytes, fit_seconds
+from fewer.scoring.plain.importance import despite_failures, measure_importances, model_importances
+from fewer.scoring.plain.training import Trainer
 from fewer.scoring.problem import Fold, Problem
 from fewer.scoring.stepwise import eliminate_stepwise
-from fewer.scoring.training import Trainer
 from fewer.scoring.units import Subset
 
 __all__ = ["Fitter", "ImportanceKind", "Importances", "Path", "Scores", "Stopped"]

@@ -30,6 +30,8 @@ class Choice:
     on_fresh_folds: bool = False
 
     def __str__(self) -> str:
+        if np.isnan(self.chosen.score):
+            return f"Kept a guess of size {self.chosen.size:,}, since no set had a score."
         if self.chosen is self.best:
             return f"Kept the best-scoring set, of size {self.best.size:,}."
         folds = "fresh folds" if self.on_fresh_folds else "the search's folds"

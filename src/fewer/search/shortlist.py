@@ -34,11 +34,14 @@ class Shortlist(Search):
 
     def run(self, evaluator: Evaluator, given: Handoff, rng: np.random.Generator) -> Handoff:
         forest = evaluator.proxy(self.rows)
-        Elimination("auto", "distinct").run(forest, given, rng)
-        front = [each for each in forest.front if each.subset <= given.pool]
-        choice = smallest_within_tolerance(front, len, None, None).chosen.subset if front else given.pool
-        size = max(math.ceil(self.keep * len(given.pool)), 3 * len(choice))
-        return Handoff(_top(given.pool, forest.ranking, size), choice, forest.ranking)
+        try:
+            Elimination("auto", "distinct").run(forest, given, rng)
+        finally:
+            front = [each for each in forest.front if each.subset <= given.pool]
+            choice = smallest_within_tolerance(front, len, None, None).chosen.subset if front else given.pool
+            size = max(math.ceil(self.keep * len(given.pool)), 3 * len(choice))
+            evaluator.hold(Handoff(_top(given.pool, forest.ranking, size) | choice, choice, forest.ranking))
+        return evaluator.held
 
 
 class Finalists(Search):

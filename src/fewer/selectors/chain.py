@@ -119,7 +119,9 @@ class Chain:
         evaluator, everything = self.evaluator, frozenset(range(self.evaluator.n_units))
         scored = evaluator.history.best_by_size
         nearest = (
-            scored[min(scored, key=lambda size: abs(size - evaluator.max_size))].subset if scored else self.handoff.pool
+            scored[min(scored, key=lambda size: abs(size - evaluator.max_size))].subset
+            if scored
+            else self.handoff.start or self.handoff.pool
         )
         prior = evaluator.ranking if evaluator.ranking is not None and evaluator.ranking.any() else self.handoff.prior
         if prior is None and not evaluator.limits.allows(len(nearest)) and evaluator.problem.y.ndim == 1:

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from numbers import Integral, Real
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -13,11 +13,8 @@ from fewer.search import parse
 from fewer.search.base import Search
 from fewer.selectors.planner import Plan, plan
 
-if TYPE_CHECKING:
-    from fewer.selectors.selector import Selector
 
-
-def check_options(selector: "Selector") -> None:
+def check_options(selector: Any) -> None:
     for name in ("min_features", "max_features", "max_evaluations", "patience"):
         value = getattr(selector, name)
         if not _is_count(value) and (value is not None or name == "min_features"):
@@ -36,7 +33,7 @@ def check_options(selector: "Selector") -> None:
         raise InputError(f"error_score must be 'raise' or a number, not {selector.error_score!r}.")
 
 
-def limits_of(selector: "Selector", units: Units) -> Limits:
+def limits_of(selector: Any, units: Units) -> Limits:
     required = units.subset(() if selector.keep is None else selector.keep)
     floors = {"min_features": selector.min_features, "keep": len(required)}
     caps = {} if selector.max_features is None else {"max_features": selector.max_features}

@@ -10,7 +10,7 @@ from sklearn.base import is_classifier, is_regressor
 from fewer.errors import InputError
 from fewer.scoring.folds import make_folds, reshuffled, shuffles
 from fewer.scoring.metric import Metric
-from fewer.scoring.numbered_classes import for_any_labels
+from fewer.scoring.plain.numbered_classes import for_any_labels
 from fewer.scoring.problem import Fold, Problem
 from fewer.scoring.seeding import seed_from, seeded
 from fewer.scoring.units import Units

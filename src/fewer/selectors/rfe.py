@@ -23,9 +23,9 @@ from fewer.errors import InputError
 from fewer.scoring.answers import Path
 from fewer.scoring.elimination import eliminate
 from fewer.scoring.fitter import Fitter
+from fewer.scoring.plain.training import Trainer
 from fewer.scoring.problem import Fold
-from fewer.scoring.training import Trainer
-from fewer.scoring.workers import Workers
+from fewer.scoring.running.workers import Workers
 from fewer.selectors.drop_in import Routed, make_fitter, make_folds, route, routing_is_on
 from fewer.table.columns import Columns
 

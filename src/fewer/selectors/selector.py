@@ -13,14 +13,14 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from fewer.scoring.candidate import Candidate, undominated
-from fewer.scoring.checkpoint import Checkpoint, open_checkpoint
 from fewer.scoring.engines import choose_fitter
 from fewer.scoring.evaluator import Budget, Evaluator
-from fewer.scoring.memory import check_memory
 from fewer.scoring.problem import Problem
+from fewer.scoring.running.checkpoint import Checkpoint, open_checkpoint
+from fewer.scoring.running.memory import check_memory
+from fewer.scoring.running.workers import Workers
 from fewer.scoring.seeding import seed_from
 from fewer.scoring.size_rule import Choice
-from fewer.scoring.workers import Workers
 from fewer.selectors.chain import Chain
 from fewer.selectors.defaults import quick_forest
 from fewer.selectors.options import check_options, limits_of, plan_of

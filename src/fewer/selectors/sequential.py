@@ -14,8 +14,8 @@ from sklearn.utils.validation import validate_data
 
 from fewer.errors import InputError
 from fewer.scoring.evaluator import Evaluator
+from fewer.scoring.running.workers import Workers
 from fewer.scoring.units import Subset
-from fewer.scoring.workers import Workers
 from fewer.search.sequential import Sequential
 from fewer.selectors.drop_in import make_fitter, make_folds, route
 from fewer.table.columns import Columns

@@ -8,11 +8,11 @@ import numpy as np
 from sklearn.exceptions import FitFailedWarning
 
 from fewer.errors import InputError
-from fewer.scoring.budget import Budget
 from fewer.scoring.engines import choose_fitter
+from fewer.scoring.running.budget import Budget
+from fewer.scoring.running.work import Work
+from fewer.scoring.running.workers import Workers
 from fewer.scoring.seeding import seed_from
-from fewer.scoring.work import Work
-from fewer.scoring.workers import Workers
 from fewer.selectors.posing import pose
 
 

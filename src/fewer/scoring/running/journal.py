@@ -9,9 +9,9 @@ import numpy as np
 
 from fewer.scoring.answers import Scores
 from fewer.scoring.candidate import pack
-from fewer.scoring.checkpoint import Checkpoint
-from fewer.scoring.fingerprint import fingerprint
 from fewer.scoring.fitter import Fitter
+from fewer.scoring.running.checkpoint import Checkpoint
+from fewer.scoring.running.fingerprint import fingerprint
 from fewer.scoring.units import Subset
 
 Answer = TypeVar("Answer", bound=tuple)

@@ -5,7 +5,7 @@ from typing import Any
 
 from sklearn.pipeline import Pipeline
 
-from fewer.scoring.numbered_classes import NumberedClasses
+from fewer.scoring.plain.numbered_classes import NumberedClasses
 from fewer.scoring.problem import Problem
 
 SECONDS_PER_CALL = 0.003

@@ -15,9 +15,9 @@ import numpy as np
 from joblib.parallel import get_active_backend
 from sklearn.utils.parallel import Parallel, delayed
 
-from fewer.scoring.budget import Budget
 from fewer.scoring.fitter import Fitter
-from fewer.scoring.threads import with_threads
+from fewer.scoring.running.budget import Budget
+from fewer.scoring.running.threads import with_threads
 
 T = TypeVar("T")
 
@@ -37,7 +37,7 @@ class Workers:
     def __init__(self, n_jobs: int | None = 1) -> None:
         self._cluster = None
         if n_jobs != 1 and (client := dask_client()):
-            from fewer.scoring.cluster import Cluster
+            from fewer.scoring.running.cluster import Cluster
 
             self._cluster = Cluster(client)
         self.is_remote = self._cluster is not None

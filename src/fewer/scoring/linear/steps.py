@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fewer.engine.linear import Fits, Neighbourhood
+from fewer.engine.linear.neighbourhood import Fits, Neighbourhood
 from fewer.scoring.units import Subset
 
 CELLS_PER_STEP = 1 << 18

@@ -26,9 +26,12 @@ class TreeTable:
 
     def slots(self, subset: Subset) -> Slots:
         units = ascending(subset)
-        if self._first_slot[units].min() < 0:
+        if not self.has(units):
             self.prepare(units)
         return np.sort(_runs(self._first_slot[units], self.unit_widths[units])).astype(np.uint32)
+
+    def has(self, units: np.ndarray) -> bool:
+        return bool(self._first_slot[units].min(initial=0) >= 0)
 
     def prepare(self, units: np.ndarray) -> None:
         with self._lock:

@@ -9,7 +9,7 @@ from functools import cached_property
 import numpy as np
 from scipy.linalg import get_blas_funcs, get_lapack_funcs
 
-from fewer.engine.linear_fold import LinearFold, LinearModel
+from fewer.engine.linear.fold import LinearFold, LinearModel
 
 # A variance inflation of 1e7 costs about seven of the sixteen digits.
 LARGEST_INFLATION = 1e7

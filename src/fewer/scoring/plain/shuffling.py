@@ -11,11 +11,10 @@ from fewer.table.columns import Columns
 
 
 class Shuffler:
-    """Copies of a table, each with one block of columns in another row order."""
+    """Copies of a table, each with one block of columns taken from `reordered`."""
 
-    def __init__(self, X: Any, order: np.ndarray) -> None:
-        self._table = Columns(X)
-        self._reordered: Any = self._table.take(order, None)
+    def __init__(self, X: Any, reordered: Any) -> None:
+        self._table, self._reordered = Columns(X), reordered
 
     def stacked(self, blocks: Sequence[np.ndarray]) -> Any:
         """One copy for each block, one under the other."""

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 
-from fewer.scoring.fit_params import FitParams
-from fewer.scoring.intake import intake
-from fewer.scoring.narrowing import first_step, lists_columns, narrowed
+from fewer.scoring.plain.fit_params import FitParams
+from fewer.scoring.plain.intake import intake
+from fewer.scoring.plain.narrowing import first_step, lists_columns, narrowed
 from fewer.scoring.problem import Fold, Problem
 from fewer.scoring.units import Subset
 from fewer.table.columns import Columns, Holds

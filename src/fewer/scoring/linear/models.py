@@ -8,8 +8,8 @@ from sklearn.linear_model import LinearRegression, Ridge
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import StandardScaler
 
-from fewer.engine.linear_fold import LinearModel
-from fewer.engine.linear_metrics import METRICS, UNWEIGHTED
+from fewer.engine.linear.fold import LinearModel
+from fewer.engine.linear.metrics import METRICS, UNWEIGHTED
 from fewer.scoring.problem import Problem
 
 EXACT_SOLVERS = ("auto", "cholesky", "svd")

@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from fewer.scoring.shuffling import Shuffler
-from fewer.scoring.training import Fitted
+from fewer.scoring.plain.shuffling import Shuffler
+from fewer.scoring.plain.training import Fitted
+from fewer.table.columns import Columns
 
 CELLS_PER_PREDICTION = 2**20
 """Shuffled copies are stacked up to this size, since on few rows a call to `predict` is mostly overhead."""
@@ -32,7 +33,11 @@ def permutation_losses(fitted: Fitted, rng: np.random.Generator, check: Callable
         loss, per_call = stacked_loss, max(1, CELLS_PER_PREDICTION // (n_rows * len(order)))
     else:
         loss, per_call = lambda X: -fitted.score(X), 1
-    shuffler = Shuffler(fitted.view.test, rng.permutation(n_rows))
+    if fitted.problem.follows_time:  # a column such as the year may not vary within one block of later rows
+        donors = Columns(fitted.view.train).take(rng.integers(len(fitted.fold.train), size=n_rows), None)
+    else:
+        donors = Columns(fitted.view.test).take(rng.permutation(n_rows), None)
+    shuffler = Shuffler(fitted.view.test, donors)
     unshuffled, losses = loss(fitted.view.test), np.zeros(len(blocks))
     for first in range(0, len(used), per_call):
         check()

@@ -14,7 +14,7 @@ import numpy as np
 from scipy import sparse
 
 from fewer.scoring.fitter import Fitter
-from fewer.scoring.threads import THREAD_PARAMETERS
+from fewer.scoring.running.threads import THREAD_PARAMETERS
 from fewer.table.columns import Columns, Holds
 
 MAX_DEPTH = 5

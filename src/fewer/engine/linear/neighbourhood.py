@@ -9,8 +9,8 @@ from typing import NamedTuple, Self
 import numpy as np
 from scipy.sparse import csr_array
 
-from fewer.engine.linear_fold import LinearFold
-from fewer.engine.linear_solve import TallFit, fit, is_trusted, trsm
+from fewer.engine.linear.fold import LinearFold
+from fewer.engine.linear.solve import TallFit, fit, is_trusted, trsm
 
 # Past this many changed features, a Cholesky factor for each set beats a stack of inverses.
 WIDEST_CHANGE = 32

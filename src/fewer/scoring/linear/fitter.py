@@ -9,19 +9,19 @@ import numpy as np
 from sklearn.base import clone
 from sklearn.utils.validation import validate_data
 
-from fewer.engine.linear import Fits, Neighbourhood
-from fewer.engine.linear_fold import WIDEST_GRAM, LinearFold
-from fewer.engine.linear_metrics import Truth, rounded
-from fewer.engine.linear_solve import ShrinkingFit
-from fewer.engine.linear_threads import one_blas_thread
+from fewer.engine.linear.fold import WIDEST_GRAM, LinearFold
+from fewer.engine.linear.metrics import Truth, rounded
+from fewer.engine.linear.neighbourhood import Fits, Neighbourhood
+from fewer.engine.linear.solve import ShrinkingFit
+from fewer.engine.linear.threads import one_blas_thread
 from fewer.scoring.answers import ImportanceKind, Importances, Path, Scores, Step, describe
 from fewer.scoring.fitter import Fitter
-from fewer.scoring.importance import held_out_folds
-from fewer.scoring.linear_models import has_native_metric, linear_model, why_not_linear
-from fewer.scoring.linear_steps import Layout, plan_steps
+from fewer.scoring.linear.models import has_native_metric, linear_model, why_not_linear
+from fewer.scoring.linear.steps import Layout, plan_steps
+from fewer.scoring.plain.importance import held_out_folds
+from fewer.scoring.plain.training import Fitted, View
 from fewer.scoring.problem import Fold, Problem
 from fewer.scoring.stepwise import eliminate_stepwise
-from fewer.scoring.training import Fitted, View
 from fewer.scoring.units import Subset, ascending
 
 

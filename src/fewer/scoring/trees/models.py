@@ -18,6 +18,7 @@ _SAME_NAME = {field.name for field in fields(Settings)} - {"criterion"}
 _HONOURED = _SAME_NAME | {"criterion", "splitter", "class_weight", "random_state"}
 _NO_EFFECT_ON_SCORES = {"n_jobs", "verbose", "oob_score", "warm_start"}
 _MOST_CLASSES = 1000
+_LIGHTEST_SHARE = 1e-4
 
 
 def why_not_trees(problem: Problem) -> str | None:
@@ -53,6 +54,10 @@ def _why_not_data(problem: Problem) -> str | None:
         return "the target is not one column"
     if problem.weights is not None and not (problem.weights.min() >= 0 and 0 < problem.weights.sum() < np.inf):
         return "the weights are negative, all zero or not finite"
+    if problem.weights is not None and not getattr(problem.estimator, "bootstrap", False):
+        positive = problem.weights[problem.weights > 0]
+        if np.quantile(positive, 0.05) < _LIGHTEST_SHARE * positive.mean():
+            return "the weights are too unequal for its fixed point"
     if problem.task == "regression":
         return None if y.dtype.kind in "biuf" and np.isfinite(y).all() else "the target is not finite numbers"
     if y.dtype.kind in "fO" and type_of_target(y) not in ("binary", "multiclass"):

@@ -8,12 +8,12 @@ from typing import TypeVar
 import numpy as np
 
 from fewer.scoring.answers import ImportanceKind, Importances, Scores
-from fewer.scoring.budget import Budget
-from fewer.scoring.checkpoint import Checkpoint
 from fewer.scoring.fitter import Fitter
-from fewer.scoring.journal import Journal
+from fewer.scoring.running.budget import Budget
+from fewer.scoring.running.checkpoint import Checkpoint
+from fewer.scoring.running.journal import Journal
+from fewer.scoring.running.workers import Workers
 from fewer.scoring.units import Subset
-from fewer.scoring.workers import Workers
 
 Answer = TypeVar("Answer", bound=tuple)
 

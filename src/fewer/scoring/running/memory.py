@@ -4,7 +4,7 @@ import psutil
 
 from fewer.errors import InputError
 from fewer.scoring.fitter import Fitter
-from fewer.scoring.workers import Workers
+from fewer.scoring.running.workers import Workers
 
 
 def check_memory(fitter: Fitter, workers: Workers) -> None:

@@ -1,4 +1,4 @@
-"""Trees and forests on the compiled engine."""
+"""The fitter's questions, answered by the tree engine."""
 
 import math
 from collections import deque
@@ -20,15 +20,15 @@ from fewer.engine.walk import can_walk, walk
 from fewer.engine.workspace import forest_bytes
 from fewer.scoring.answers import ImportanceKind, Importances, Path, Scores, Step, Stopped, describe
 from fewer.scoring.fitter import Fitter
-from fewer.scoring.importance import held_out_folds
-from fewer.scoring.predicted import Predicted
+from fewer.scoring.plain.importance import held_out_folds
+from fewer.scoring.plain.training import Fitted
 from fewer.scoring.problem import Fold, Problem
 from fewer.scoring.stepwise import eliminate_stepwise
-from fewer.scoring.training import Fitted
-from fewer.scoring.tree_cost import tree_seconds, walk_seconds
-from fewer.scoring.tree_metrics import HeldOut, is_native, loss_kind
-from fewer.scoring.tree_models import training_weights, tree_settings, why_not_trees
-from fewer.scoring.tree_table import TreeTable
+from fewer.scoring.trees.cost import tree_seconds, walk_seconds
+from fewer.scoring.trees.metrics import HeldOut, is_native, loss_kind
+from fewer.scoring.trees.models import training_weights, tree_settings, why_not_trees
+from fewer.scoring.trees.predicted import Predicted
+from fewer.scoring.trees.table import TreeTable
 from fewer.scoring.units import Subset, ascending
 
 KEPT_BYTES = 2**30
@@ -51,7 +51,7 @@ class TreeFitter(Fitter):
     def score(self, subsets: Sequence[Subset], folds: Sequence[int], near: Subset | None = None) -> Scores:
         if not subsets or self._stays_sparse(units := frozenset().union(*subsets)):
             return super().score(subsets, folds)
-        self._table.prepare(ascending(units))
+        self._prepare(units)
         slots = [self._table.slots(subset) for subset in subsets]
         if near and self._repair_pays(subsets, near):
             parent = self._table.slots(near)
@@ -78,6 +78,7 @@ class TreeFitter(Fitter):
         return walk_seconds(self.cost(n_free + n_required), n_free)
 
     def score_every(self, free: Sequence[int], required: Subset, folds: Sequence[int]) -> np.ndarray:
+        self._prepare(required.union(free))
         slots = self._table.slots(required.union(free))
         ranked, bits = self._table.ranked.arrays, np.zeros(len(self.problem.units), np.int64)
         bits[list(free)] = 1 << np.arange(len(free))
@@ -95,6 +96,7 @@ class TreeFitter(Fitter):
     ) -> Importances:
         if self._stays_sparse(subset):
             return super().importances(subset, fold, kind, shadow_seed)
+        self._prepare(subset)
         table, slots, settings = self._table.ranked, self._table.slots(subset), self._settings
         if shadow_seed is not None:
             table = table.beside_shadows(slots, np.random.default_rng(shadow_seed))
@@ -110,7 +112,7 @@ class TreeFitter(Fitter):
     ) -> list[Path]:
         if self._stays_sparse(start):
             return super().eliminate(folds, start, sizes, kind, required)
-        self._table.prepare(ascending(start))
+        self._prepare(start)
 
         def eliminate_in(fold: int | None) -> Path:
             follow = self._follow(fold, kind)
@@ -148,6 +150,11 @@ class TreeFitter(Fitter):
     def stop(self) -> None:
         super().stop()
         self._pool.stop()
+
+    def _prepare(self, units: Subset) -> None:
+        """On a worker thread, so that Ctrl-C neither waits for it nor lands inside the compiler."""
+        if not self._table.has(ascending(units)):
+            self._map(self._table.prepare, [ascending(units)])
 
     def _map(self, job: Callable[[Any], Any], items: Sequence[Any]) -> list[Any]:
         if self._pool.stop_flag[0]:

@@ -10,13 +10,13 @@ from sklearn.pipeline import Pipeline
 
 from fewer.errors import InputError
 from fewer.scoring.answers import ImportanceKind, Importances, Stopped, describe
-from fewer.scoring.cost import final_model
-from fewer.scoring.narrowing import lists_columns
-from fewer.scoring.permutation import permutation_losses
+from fewer.scoring.plain.cost import final_model
+from fewer.scoring.plain.narrowing import lists_columns
+from fewer.scoring.plain.permutation import permutation_losses
+from fewer.scoring.plain.shuffling import beside_shuffled
+from fewer.scoring.plain.training import Fitted, Trainer
 from fewer.scoring.problem import Fold, Problem
 from fewer.scoring.seeding import reseeded
-from fewer.scoring.shuffling import beside_shuffled
-from fewer.scoring.training import Fitted, Trainer
 from fewer.scoring.units import Subset, Units, ascending
 from fewer.table.columns import Columns
 

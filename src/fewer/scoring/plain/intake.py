@@ -9,10 +9,10 @@ from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
 
-from fewer.scoring.narrowing import column_transformer, first_step
-from fewer.scoring.numbered_classes import NumberedClasses
+from fewer.scoring.plain.narrowing import column_transformer, first_step
+from fewer.scoring.plain.numbered_classes import NumberedClasses
 from fewer.scoring.problem import Problem
-from fewer.scoring.threads import libraries
+from fewer.scoring.running.threads import libraries
 from fewer.table.columns import Holds
 from fewer.table.encoder import Encoder
 

@@ -1,0 +1,1 @@
+"""Least squares and ridge by Gram matrices and factor updates."""

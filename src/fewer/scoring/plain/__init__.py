@@ -1,0 +1,1 @@
+"""Fitting and questioning any estimator as it is."""
