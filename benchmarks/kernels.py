@@ -30,7 +30,7 @@ def per_cell(X: np.ndarray, y: np.ndarray, size: int) -> Row:
     cells = size * tree.n_node_samples[tree.children_left >= 0].sum()
     ours = cpu_seconds(lambda: score_subsets(TREE, X[:, subset], y, [range(size)] * 100, cv=[(train, test)]))[0] / 100
     figures = f"{ours / cells * 1e9:.2f} ns; scikit-learn {peer / cells * 1e9:.0f} ns"
-    return {"job": f"per cell, a tree on {size} columns", "measured": figures}
+    return {"job": f"per cell, a tree on {size} of the columns", "measured": figures}
 
 
 def vector_instructions() -> Row:

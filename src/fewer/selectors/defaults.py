@@ -17,11 +17,10 @@ ROWS_PER_TREE = 30_000
 
 def default_forest(task: str, n_rows: int, n_columns: int) -> Any:
     """With more rows, fewer trees and larger leaves rank as well. More columns take more trees to try."""
-    options: dict[str, Any] = (
-        {"n_estimators": 100} if n_rows < SMALL_ROWS else {"n_estimators": 50, "min_samples_leaf": 3}
-    )
-    affordable = min(n_columns // 2, 200_000 // n_rows, 400)
-    options["n_estimators"] = max(options["n_estimators"], affordable // 50 * 50)
+    for_width = min(n_columns // 2, 200_000 // n_rows, 400) // 50 * 50
+    options: dict[str, Any] = {"n_estimators": max(100 if n_rows < SMALL_ROWS else 50, for_width)}
+    if n_rows >= FEW_ROWS:
+        options["min_samples_leaf"] = 3
     if n_rows > ROWS_PER_TREE:
         options |= {"min_samples_leaf": 5, "max_samples": ROWS_PER_TREE}
     if task == "classification":
