@@ -18,6 +18,7 @@ from sklearn import ensemble
 from sklearn.base import clone
 from sklearn.datasets import load_breast_cancer, make_classification, make_friedman1
 from sklearn.metrics import get_scorer
+from sklearn.model_selection import train_test_split
 
 from benchmarks.measure import Row, cpu_seconds, seconds, times
 from benchmarks.tables import one_hot, public
@@ -106,7 +107,7 @@ def table_row(name: str, X: np.ndarray, y: np.ndarray, classify: bool) -> tuple[
     model, intel = (
         getattr(module, FOREST[classify])(random_state=0, n_jobs=1) for module in (ensemble, sklearnex.ensemble)
     )
-    train, test = np.split(np.arange(len(y)), [len(y) * 4 // 5])
+    train, test = train_test_split(np.arange(len(y)), test_size=0.2, random_state=0, stratify=y if classify else None)
     metric, everything = "neg_brier_score" if classify else "r2", [range(X.shape[1])]
     models = [clone(model).set_params(random_state=seed) for seed in range(3)]
     ours = [score_subsets(each, X, y, everything, cv=[(train, test)], scoring=metric).item() for each in models]

@@ -1,15 +1,16 @@
 """Every search with every native model.
 
-Each cell is scikit-learn's CPU time over ours, on one thread and 3 folds, for the same fits; the target is 10x. Ours is
-the whole `fit` with racing off and 150 candidates (30 for a tall forest). scikit-learn's fits are timed on one fold at
-three sizes and interpolated over the fits that we made. Forests have 10 trees. No kernel or default was tuned on these
-simulated tables. Ridge regresses on the class code.
+Each cell is scikit-learn's CPU time over ours, on one thread and 3 folds, for the same fits; those under the target of
+10x are bold. Ours is the whole `fit` with racing off and 150 candidates (30 for a tall forest). The peer's fits are
+timed on one fold at three sizes and interpolated over the fits that we made. Forests have 10 trees. The last column is
+the row's lowest ratio against scikit-learn-intelex's forests, where the target is 2x. Only the cuts of extra trees were
+tuned on these simulated tables. Ridge regresses on the class code.
 """
 
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 from unittest.mock import patch
 
 import numpy as np
@@ -50,16 +51,25 @@ def tables() -> Iterator[tuple[str, Any, np.ndarray]]:
     yield "12 classes, 2,000 x 25", *simulated(2000, 25, n_classes=12)
 
 
-def peer_curve(model: Any, X: Any, y: np.ndarray, subsets: np.ndarray) -> Callable[[Any], float]:
-    """scikit-learn's seconds for one fit at each of some sizes, measured on the smallest, middle and largest subset."""
-    by_size, fold = subsets[np.argsort(subsets.sum(axis=1))], [np.split(np.arange(len(y)), [len(y) * 2 // 3])]
-    picked = by_size[[0, len(by_size) // 2, -1]]
+class Job(NamedTuple):
+    """Our seconds, and the fits that a peer would need: on `X`, with `sizes` columns, of which `samples` are masks."""
+
+    name: str
+    seconds: float
+    X: Any
+    samples: np.ndarray
+    sizes: np.ndarray
+
+
+def peer_seconds(model: Any, job: Job, y: np.ndarray) -> float:
+    X, fold = job.X, [np.split(np.arange(len(y)), [len(y) * 2 // 3])]
+    picked = job.samples[np.argsort(job.samples.sum(axis=1))][[0, len(job.samples) // 2, -1]]
     parts = [X[:, mask] if isinstance(X, np.ndarray) else one_hot(X.loc[:, mask]) for mask in picked]
     measured = [cpu_seconds(lambda part=part: cross_val_score(model, part, y, cv=fold))[0] for part in parts]
-    return lambda sizes: float(np.interp(sizes, picked.sum(axis=1), measured).sum())
+    return float(np.interp(job.sizes, picked.sum(axis=1), measured).sum())
 
 
-def cells(model: Any, X: Any, y: np.ndarray) -> Iterator[tuple[str, float]]:
+def searches(model: Any, X: Any, y: np.ndarray) -> Iterator[Job]:
     scoring = "r2" if isinstance(model, Ridge) else "accuracy"
     options = {"cv": FOLDS, "scoring": scoring, "size": "best", "racing": False, "engine": "native", "random_state": 0}
     is_costly = hasattr(model, "n_estimators") and len(y) > 10_000
@@ -68,20 +78,32 @@ def cells(model: Any, X: Any, y: np.ndarray) -> Iterator[tuple[str, float]]:
         clone(selector).set_params(max_evaluations=2).fit(X, y)
         ours, _ = cpu_seconds(lambda selector=selector: selector.fit(X, y))
         history, fits = selector.history_, FOLDS + ("elimination" in search)
-        curve = peer_curve(model, X, y, history["support"])
-        yield search.partition("(")[0], fits * curve(history["n_features"]) / ours
+        yield Job(search.partition("(")[0], ours, X, history["support"], history["n_features"].repeat(fits))
 
-    matrix = one_hot(X)
-    curve = peer_curve(model, matrix, y, np.tri(matrix.shape[1], dtype=bool))
+
+def drop_ins(model: Any, X: np.ndarray, y: np.ndarray) -> Iterator[Job]:
+    width, nested = X.shape[1], np.tri(X.shape[1], dtype=bool)
     with patch.object(type(model), "fit"):  # the final fit is the same on both sides
-        ours, rfecv = cpu_seconds(lambda: fewer.RFECV(model, step=1 + matrix.shape[1] // 100, cv=FOLDS).fit(matrix, y))
+        ours, rfecv = cpu_seconds(lambda: fewer.RFECV(model, step=1 + width // 100, cv=FOLDS).fit(X, y))
     sizes = rfecv.cv_results_["n_features"]
-    yield "RFECV", (FOLDS * curve(sizes) + curve(sizes[sizes > rfecv.n_features_])) / ours
+    yield Job("`RFECV`", ours, X, nested, np.r_[sizes.repeat(FOLDS), sizes[sizes > rfecv.n_features_]])
+    ours, _ = cpu_seconds(lambda: fewer.SequentialFeatureSelector(model, n_features_to_select=3, cv=FOLDS).fit(X, y))
+    yield Job("`Sequential…`", ours, X, nested[:3], np.repeat([1, 2, 3], FOLDS * (width - np.arange(3))))
 
 
 def run(data: Path) -> Iterator[Row]:
+    import daal4py
+    import sklearnex.ensemble
+
+    daal4py.daalinit(1)
     warnings.simplefilter("ignore")
     for table, X, y in tables():
         for name, model in MODELS.items():
-            ratios = {job: f"**{times(ratio)}**" if ratio < 10 else times(ratio) for job, ratio in cells(model, X, y)}
-            yield {"table": table, "model": name, **ratios}
+            jobs, row = [*searches(model, X, y), *drop_ins(model, one_hot(X), y)], {"table": table, "model": name}
+            for job in jobs:
+                ratio = peer_seconds(model, job, y) / job.seconds
+                row[job.name] = f"**{times(ratio)}**" if ratio < 10 else times(ratio)
+            if intel := getattr(sklearnex.ensemble, type(model).__name__, None):
+                peer = intel(10, random_state=0, n_jobs=1)
+                row["Intel"] = times(min(peer_seconds(peer, job, y) / job.seconds for job in jobs))
+            yield row
