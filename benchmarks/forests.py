@@ -3,8 +3,7 @@
 CPU time on one thread, 100 trees, scikit-learn's defaults, 5 folds. Intel is scikit-learn-intelex's forest. A peer's
 RFECV would take hours, so its fits are timed at four sizes on one fold and interpolated over the sizes that it visits.
 Ratios are peer over ours. They leave out the one final fit of `estimator_`, which is scikit-learn's on both sides;
-"whole fit" includes it. "Score" is held-out Brier score or R² of one forest, ours beside scikit-learn's mean and
-standard deviation over three seeds.
+"whole fit" includes it.
 """
 
 from collections.abc import Callable, Iterator
@@ -17,7 +16,6 @@ import numpy as np
 from sklearn import ensemble
 from sklearn.base import clone
 from sklearn.datasets import load_breast_cancer, make_classification, make_friedman1
-from sklearn.metrics import get_scorer
 from sklearn.model_selection import train_test_split
 
 from benchmarks.measure import Row, cpu_seconds, seconds, times
@@ -108,10 +106,7 @@ def table_row(name: str, X: np.ndarray, y: np.ndarray, classify: bool) -> tuple[
         getattr(module, FOREST[classify])(random_state=0, n_jobs=1) for module in (ensemble, sklearnex.ensemble)
     )
     train, test = train_test_split(np.arange(len(y)), test_size=0.2, random_state=0, stratify=y if classify else None)
-    metric, everything = "neg_brier_score" if classify else "r2", [range(X.shape[1])]
-    models = [clone(model).set_params(random_state=seed) for seed in range(3)]
-    ours = [score_subsets(each, X, y, everything, cv=[(train, test)], scoring=metric).item() for each in models]
-    theirs = [get_scorer(metric)(each.fit(X[train], y[train]), X[test], y[test]) for each in models]
+    everything = [range(X.shape[1])]
 
     score_subsets(model, X, y, [[0]], cv=2)
     one_fit, _ = cpu_seconds(lambda: score_subsets(model, X, y, everything, cv=[(train, test)]))
@@ -126,7 +121,6 @@ def table_row(name: str, X: np.ndarray, y: np.ndarray, classify: bool) -> tuple[
     row = {"table": f"{name}, {len(y):,} x {X.shape[1]:,}", "RFECV, step 1": seconds(fine)}
     row |= dict(zip(TARGETS, map(times, ratios), strict=True))
     row["whole fit / scikit-learn"] = times((peer_rfecv(plain, fine_fit) + whole - fine) / whole)
-    row["score"] = f"{abs(np.mean(ours)):.4f}; {abs(np.mean(theirs)):.4f} ± {np.std(theirs, ddof=1):.4f}"
     return row, dict(zip(TARGETS, ratios, strict=True))
 
 

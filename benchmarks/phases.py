@@ -46,7 +46,7 @@ def parts(file: Path, model: str) -> dict[str, float]:
 
 
 def run(data: Path) -> Iterator[Row]:
-    start_up = process_seconds("-c", "import fewer.cli.jobs, matplotlib.figure")
+    start_up = process_seconds("-c", "import fewer.api.selecting, fewer.cli.jobs, matplotlib.figure")
     with tempfile.TemporaryDirectory() as folder:
         for number, (table, X, y) in enumerate(tables()):
             file = Path(folder, f"{number}.csv")

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.stats import rankdata
 
+from fewer.engine.linear.threads import one_blas_thread
 from fewer.scoring.answers import ImportanceKind, Path, Step
 from fewer.scoring.problem import Problem
 from fewer.scoring.sampling import sample_rows
@@ -56,6 +57,7 @@ class DistinctMerit:
     With more units than rows, a forest never tries most of them, so an F-test on the training rows helps.
     """
 
+    @one_blas_thread
     def __init__(self, problem: Problem, fold: int | None, units: np.ndarray) -> None:
         self._problem, self._units, self._merit = problem, units, np.zeros(len(units))
         self._widths = np.bincount(problem.units.of_column, problem.features.widths)[units]
@@ -85,6 +87,7 @@ def _shares(values: np.ndarray) -> np.ndarray:
     return values / (np.abs(values[np.isfinite(values)]).sum() or 1)
 
 
+@one_blas_thread
 def _overlap(problem: Problem, units: np.ndarray) -> np.ndarray:
     """[unit, other]: the squared rank correlation of each of a unit's features with the other's nearest, averaged."""
     columns = problem.units.columns(units.tolist())

@@ -1,4 +1,4 @@
-"""Keeps BLAS to one thread while linear models are fitted.
+"""Keeps BLAS to one thread during linear algebra.
 
 The work is many small products that alternate between NumPy's BLAS and SciPy's. Each has a pool of threads that spin
 while they wait, so with both pools awake a search can take over ten times as long.
