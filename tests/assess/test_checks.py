@@ -4,8 +4,8 @@ import pytest
 from scipy import stats
 
 from fewer.assess import inference
-from fewer.assess.association import association
-from fewer.assess.leaks import find_leaks
+from fewer.assess.columns.association import association
+from fewer.assess.columns.leaks import find_leaks
 from fewer.assess.sample import Sample
 from fewer.scoring.sampling import sample_rows
 from fewer.scoring.units import Units

@@ -6,9 +6,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from fewer.assess.copies import copy_groups
-from fewer.assess.layout import Layout
-from fewer.assess.splitting import choose_split
+from fewer.assess.splits.choice import choose_split
+from fewer.assess.splits.copies import copy_groups
+from fewer.assess.splits.layout import Layout
 from fewer.errors import InputError
 from fewer.table import ReadOptions, prepare, read
 from tests.assess.tables import planted, series, visits

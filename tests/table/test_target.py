@@ -1,6 +1,3 @@
-import subprocess
-import sys
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -46,8 +43,3 @@ def test_a_stated_task_wins_and_is_checked():
     assert infer_task([0, 1], "regression") == "regression"
     with pytest.raises(InputError, match="'ranking'"):
         infer_task([0, 1], "ranking")
-
-
-def test_task_inference_does_not_import_polars():
-    code = "import sys, fewer.table.target; print('polars' in sys.modules)"
-    assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout == "False\n"

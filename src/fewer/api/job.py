@@ -16,7 +16,7 @@ from fewer.api.request import Request
 from fewer.api.results import Comparison, Interrupted, Report
 from fewer.assess.findings import Provenance
 from fewer.assess.run import Run
-from fewer.assess.splitting import choose_split
+from fewer.assess.splits.choice import choose_split
 from fewer.assess.study import Study
 from fewer.errors import InputError
 from fewer.report import ProgressDisplay

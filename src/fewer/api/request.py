@@ -9,7 +9,7 @@ from typing import Any, Self
 from sklearn.base import is_classifier, is_regressor
 
 from fewer.api.provenance import as_plain
-from fewer.assess.layout import Layout
+from fewer.assess.splits.layout import Layout
 from fewer.errors import InputError
 from fewer.selectors.options import check_options
 from fewer.selectors.selector import Selector

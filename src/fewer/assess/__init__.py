@@ -1,0 +1,1 @@
+"""A selection judged on outer folds, as plain data. `selection` and `comparison` are the two ways in."""

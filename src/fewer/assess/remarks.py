@@ -9,8 +9,8 @@ import numpy as np
 from sklearn import config_context
 from sklearn.pipeline import Pipeline
 
+from fewer.assess.columns.leaks import Leak, and_listed, find_leaks
 from fewer.assess.findings import Scores, Split
-from fewer.assess.leaks import Leak, and_listed, find_leaks
 from fewer.assess.outer import Outer
 from fewer.assess.study import Study
 from fewer.display import wording

@@ -5,13 +5,13 @@ from collections.abc import Callable
 import numpy as np
 
 from fewer.assess import remarks
-from fewer.assess.columns import Evidence, describe_columns
+from fewer.assess.columns.evidence import Evidence, describe_columns
+from fewer.assess.columns.worth import importance_shares, losses_without
 from fewer.assess.findings import Findings, Model, ModelName, OuterFold, Provenance
 from fewer.assess.outer import Outer, tuned_model
 from fewer.assess.searching import describe_search
 from fewer.assess.study import Selection, Study
 from fewer.assess.timing import Times, time_models
-from fewer.assess.worth import importance_shares, losses_without
 from fewer.scoring.answers import Stopped
 from fewer.selectors.selector import Selector
 from fewer.table import make_recipe

@@ -7,12 +7,12 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
-from fewer.assess.layout import Layout
 from fewer.assess.run import Run
 from fewer.assess.sample import Sample
 from fewer.assess.scale import Scale
-from fewer.assess.splitting import Splitting
-from fewer.assess.trial import baseline_scores
+from fewer.assess.splits.choice import Splitting
+from fewer.assess.splits.layout import Layout
+from fewer.assess.splits.trial import baseline_scores
 from fewer.errors import InputError
 from fewer.scoring.answers import Stopped
 from fewer.scoring.engines import choose_fitter

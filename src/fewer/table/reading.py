@@ -13,15 +13,15 @@ from typing import Any
 import polars as pl
 
 from fewer.errors import InputError
-from fewer.table.delimited import read_delimited
-from fewer.table.frames import from_frame
-from fewer.table.kinds import typed
+from fewer.table.formats.delimited import read_delimited
+from fewer.table.formats.frames import from_frame
+from fewer.table.formats.nesting import flatten
+from fewer.table.formats.records import read_records
+from fewer.table.formats.workbook import read_workbook
+from fewer.table.kinds.typist import typed
 from fewer.table.model import Cells, Notice, Table, listed, quoted
 from fewer.table.names import distinct_names
-from fewer.table.nesting import flatten
 from fewer.table.options import FILE_OPTIONS, ReadOptions, check_width
-from fewer.table.records import read_records
-from fewer.table.workbook import read_workbook
 
 _GZIP, _PARQUET, _WORKBOOKS = b"\x1f\x8b", b"PAR1", (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _JSON_SUFFIXES = {".json", ".jsonl", ".ndjson"}

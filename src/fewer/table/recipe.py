@@ -7,13 +7,13 @@ from typing import Any, get_args
 import polars as pl
 
 from fewer.errors import InputError
-from fewer.table.dataset import Dataset
-from fewer.table.kinds import typed
-from fewer.table.labels import respelled
-from fewer.table.levels import Level
+from fewer.table.kinds.labels import respelled
+from fewer.table.kinds.typist import typed
 from fewer.table.model import Cells, Column, Kind, Notice, Table, counted, listed, quoted, summarise
 from fewer.table.names import loosely, suggestion
 from fewer.table.options import FILE_OPTIONS, ReadOptions
+from fewer.table.preparing.dataset import Dataset
+from fewer.table.preparing.levels import Level
 from fewer.table.reading import load, unheeded
 
 MOST_STORED_LEVELS = 1000

@@ -3,9 +3,9 @@
 import io
 
 from fewer.errors import InputError
-from fewer.table.frames import as_cell, as_text
-from fewer.table.header import HEAD_ROWS, find_header
-from fewer.table.layout import grid_of, table_in
+from fewer.table.formats.frames import as_cell, as_text
+from fewer.table.formats.header import HEAD_ROWS, find_header
+from fewer.table.formats.layout import grid_of, table_in
 from fewer.table.model import Cells, Notice, listed, quoted
 from fewer.table.names import loosely
 from fewer.table.options import ReadOptions

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from fewer.assess.association import association, least_notable, nearest
+from fewer.assess.columns.association import association, least_notable, nearest
 from fewer.assess.findings import Association, Column, Substitute
 from fewer.assess.outer import Outer
 from fewer.assess.scale import measured

@@ -5,8 +5,8 @@ from itertools import zip_longest
 import polars as pl
 
 from fewer.errors import InputError
-from fewer.table.footer import without_footer
-from fewer.table.header import filled, looks_like_data, starts_with_units
+from fewer.table.formats.footer import without_footer
+from fewer.table.formats.header import filled, looks_like_data, starts_with_units
 from fewer.table.model import Cells, Notice, counted, quoted
 from fewer.table.names import distinct_names
 from fewer.table.options import ReadOptions

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 
 import polars as pl
 
+from fewer.table.kinds.numbers import CODE, EITHER_MARK, is_missing
 from fewer.table.model import Kind
-from fewer.table.numbers import CODE, EITHER_MARK, is_missing
 
 GLANCE = 20
 

@@ -8,10 +8,10 @@ from typing import Any
 import polars as pl
 
 from fewer.errors import InputError
-from fewer.table.frames import as_text, from_values
+from fewer.table.formats.frames import as_text, from_values
+from fewer.table.formats.nesting import TOO_DEEP, fields_of
 from fewer.table.model import Cells, Notice, counted, quoted
 from fewer.table.names import distinct_names
-from fewer.table.nesting import TOO_DEEP, fields_of
 
 _BETWEEN_RECORDS = re.compile(r"[\s,]*")
 

@@ -11,9 +11,9 @@ import numpy as np
 import polars as pl
 
 from fewer.errors import InputError
+from fewer.table.kinds.numbers import EITHER_MARK
 from fewer.table.model import Cells, Notice
 from fewer.table.names import distinct_names
-from fewer.table.numbers import EITHER_MARK
 
 _EITHER_MARK = re.compile(EITHER_MARK)
 

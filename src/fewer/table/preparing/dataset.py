@@ -8,11 +8,11 @@ import numpy as np
 import polars as pl
 
 from fewer.errors import InputError
-from fewer.table import roles
-from fewer.table.levels import Level, levels_of
 from fewer.table.model import Notice, Table, counted, listed, quoted, summarise
 from fewer.table.names import find, matching
-from fewer.table.screening import flaw, reason_to_set_aside, without_extremes
+from fewer.table.preparing import roles
+from fewer.table.preparing.levels import Level, levels_of
+from fewer.table.preparing.screening import flaw, reason_to_set_aside, without_extremes
 from fewer.table.target import Task
 
 NOT_ASKED_FOR = "not matched by --only"

@@ -4,11 +4,11 @@ import numpy as np
 import polars as pl
 
 from fewer.errors import InputError
-from fewer.table.labels import YES_OR_NO
+from fewer.table.kinds.labels import YES_OR_NO
+from fewer.table.kinds.numbers import MISSING_MARKERS
 from fewer.table.model import Notice, Table, counted, quoted
 from fewer.table.names import find
-from fewer.table.numbers import MISSING_MARKERS
-from fewer.table.screening import identifier, is_constant, without_extremes
+from fewer.table.preparing.screening import identifier, is_constant, without_extremes
 from fewer.table.target import Task, infer_task
 
 FEWEST_ROWS = 10

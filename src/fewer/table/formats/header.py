@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import polars as pl
 
-from fewer.table.numbers import is_missing
+from fewer.table.kinds.numbers import is_missing
 
 HEAD_ROWS = 100
 Row = Sequence[str | None]

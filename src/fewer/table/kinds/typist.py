@@ -6,14 +6,14 @@ from dataclasses import dataclass, field
 import polars as pl
 
 from fewer.errors import InputError
-from fewer.table.dates import parse_dates
-from fewer.table.labels import FALSE, TRUE, case_variants
+from fewer.table.kinds.dates import parse_dates
+from fewer.table.kinds.labels import FALSE, TRUE, case_variants
+from fewer.table.kinds.numbers import parse_clock, parse_numbers
+from fewer.table.kinds.plain import already_typed, plain_numbers
+from fewer.table.kinds.survey import MOSTLY, Survey, convert, is_marker, survey, trimmed
 from fewer.table.model import Cells, Column, Kind, Notice, Table, counted, listed, quoted
 from fewer.table.names import matching
-from fewer.table.numbers import parse_clock, parse_numbers
 from fewer.table.options import LONGEST_CELL, ReadOptions
-from fewer.table.plain import already_typed, plain_numbers
-from fewer.table.survey import MOSTLY, Survey, convert, is_marker, survey, trimmed
 
 _TEXT = trimmed(pl.col("cell"))
 _FOLDED = _TEXT.str.to_lowercase()

@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from fewer.assess.copies import copy_groups
 from fewer.assess.findings import Split, SplitTrial
-from fewer.assess.layout import Layout
-from fewer.assess.structure import group_suspects, time_suspects
-from fewer.assess.trial import Gap, large_gap
+from fewer.assess.splits.copies import copy_groups
+from fewer.assess.splits.layout import Layout
+from fewer.assess.splits.suspects import group_suspects, time_suspects
+from fewer.assess.splits.trial import Gap, large_gap
 from fewer.errors import InputError
 from fewer.table import Dataset
 

@@ -8,9 +8,9 @@ import polars as pl
 from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 
-from fewer.assess.layout import Layout
 from fewer.assess.scale import Scale
-from fewer.assess.structure import Suspect
+from fewer.assess.splits.layout import Layout
+from fewer.assess.splits.suspects import Suspect
 from fewer.errors import InputError
 from fewer.scoring.engines import choose_fitter
 from fewer.scoring.fitter import Fitter

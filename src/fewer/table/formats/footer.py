@@ -5,9 +5,9 @@ import re
 
 import polars as pl
 
-from fewer.table.header import HEAD_ROWS, Row, filled, is_figure, is_note, is_word
+from fewer.table.formats.header import HEAD_ROWS, Row, filled, is_figure, is_note, is_word
+from fewer.table.kinds.numbers import parse_numbers
 from fewer.table.model import Notice, counted, quoted
-from fewer.table.numbers import parse_numbers
 
 MOST_FOOTER_ROWS = 30
 

@@ -10,10 +10,10 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from fewer.table.dates import DATE_LIKE
-from fewer.table.labels import FALSE, TRUE
+from fewer.table.kinds.dates import DATE_LIKE
+from fewer.table.kinds.labels import FALSE, TRUE
+from fewer.table.kinds.numbers import CLOCK, CODE, CURRENCY, EITHER_MARK, MISSING_MARKERS, UNIT, bare, fits
 from fewer.table.model import Kind
-from fewer.table.numbers import CLOCK, CODE, CURRENCY, EITHER_MARK, MISSING_MARKERS, UNIT, bare, fits
 
 BATCH_CELLS = 1_000_000
 MOSTLY = 0.9

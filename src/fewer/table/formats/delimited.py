@@ -9,8 +9,8 @@ from itertools import islice, takewhile
 import polars as pl
 
 from fewer.errors import InputError
-from fewer.table.header import HEAD_ROWS, filled, find_header, is_note
-from fewer.table.layout import grid_of, table_in
+from fewer.table.formats.header import HEAD_ROWS, filled, find_header, is_note
+from fewer.table.formats.layout import grid_of, table_in
 from fewer.table.model import Cells, Notice, counted, quoted
 from fewer.table.options import LONGEST_CELL, ReadOptions, check_width
 
