@@ -17,7 +17,7 @@ from threadpoolctl import threadpool_limits
 from xgboost import XGBClassifier
 
 from fewer import InputError, Selector, score_subsets
-from fewer.scoring.running.threads import with_threads
+from fewer.scoring.plain.threads import with_threads
 from fewer.selectors.models import MODELS, named_model
 
 rng = np.random.default_rng(0)

@@ -77,6 +77,7 @@ class Metric:
         return self.name or getattr(self.scorer, "__name__", repr(self.scorer))
 
 
+# Its code and docstring are part of a checkpoint's fingerprint.
 def neg_log_loss(model: Any, X: Any, y: np.ndarray, sample_weight: np.ndarray | None = None) -> float:
     """scikit-learn's, but it also scores a fold whose training or test rows lack a rare class."""
     probabilities = np.asarray(model.predict_proba(X))

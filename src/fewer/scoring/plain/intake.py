@@ -11,8 +11,8 @@ from sklearn.utils import get_tags
 
 from fewer.scoring.plain.narrowing import column_transformer, first_step
 from fewer.scoring.plain.numbered_classes import NumberedClasses
+from fewer.scoring.plain.threads import libraries
 from fewer.scoring.problem import Problem
-from fewer.scoring.running.threads import libraries
 from fewer.table.columns import Holds
 from fewer.table.encoder import Encoder
 

@@ -1,4 +1,8 @@
-"""A digest of everything that a fitter's answers depend on, the same in every process."""
+"""A digest of everything that a fitter's answers depend on, the same in every process.
+
+It takes in the names of `Problem`'s fields, the modules of `Metric` and `NumberedClasses`, and the code of
+`neg_log_loss`. An edit to any of those makes users' checkpoints start again.
+"""
 
 import inspect
 from collections.abc import Mapping
@@ -14,13 +18,15 @@ import numpy as np
 from scipy import sparse
 
 from fewer.scoring.fitter import Fitter
-from fewer.scoring.running.threads import THREAD_PARAMETERS
+from fewer.scoring.plain.threads import THREAD_PARAMETERS
 from fewer.table.columns import Columns, Holds
 
 MAX_DEPTH = 5
 """Of objects and functions within each other. Estimators and containers are followed to any depth."""
 PLAIN_DATA = str | bytes | int | float | np.generic | np.ndarray | tuple | list | dict | set | frozenset
-VERSIONS = version("fewer"), version("scikit-learn")
+ANSWERS_SINCE = "0.1.0"
+"""The last release that changed any stored answer. Raising it makes every older checkpoint start again."""
+VERSIONS = ANSWERS_SINCE, version("scikit-learn")
 _table_digests: WeakKeyDictionary[Columns, bytes] = WeakKeyDictionary()
 
 

@@ -16,8 +16,8 @@ from joblib.parallel import get_active_backend
 from sklearn.utils.parallel import Parallel, delayed
 
 from fewer.scoring.fitter import Fitter
+from fewer.scoring.plain.threads import with_threads
 from fewer.scoring.running.budget import Budget
-from fewer.scoring.running.threads import with_threads
 
 T = TypeVar("T")
 
