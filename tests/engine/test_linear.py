@@ -1,6 +1,6 @@
 """Every route to a linear model, against a slow twin that solves each one from the rows."""
 
-from itertools import combinations
+from itertools import combinations, cycle
 
 import numpy as np
 import pytest
@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from fewer.engine.linear import fold as linear_fold
-from fewer.engine.linear.fold import LinearFold, LinearModel
+from fewer.engine.linear.fold import LinearFold, LinearModel, LinearTable
 from fewer.engine.linear.neighbourhood import Neighbourhood
 from fewer.engine.linear.solve import ShrinkingFit
 
@@ -32,13 +32,16 @@ class Case:
             X[:, 2], X[:, 5] = 0.5, 0
         elif flaw == "dummies":
             X[:, 3:6] = np.eye(3)[rng.integers(3, size=n_rows)]
+        elif flaw == "lone row":
+            X[1, 1:] = X[0, 1:]
         elif flaw == "scales":
             X *= 10.0 ** rng.choice([-4, 0, 4], n_features)
         self.model, self.X = model, X
         self.weights = rng.integers(0, 4, n_rows) / 2 if weighted else np.ones(n_rows)
         self.weights[:4] = 1
         self.train, self.test = np.split(np.arange(n_rows), [n_rows * 3 // 4])
-        self.fold = LinearFold(model, X.T.copy(), self.y, self.weights if weighted else None, self.train, self.test)
+        table = LinearTable(X.T.copy(), self.y, self.weights if weighted else None)
+        self.fold = LinearFold(model, table, self.train, self.test)
 
     def twin(self, features):
         """Coefficients and test predictions."""
@@ -55,7 +58,7 @@ class Case:
 
     def check(self, fits, feature_sets):
         expected = [self.twin(features)[1] for features in feature_sets]
-        np.testing.assert_allclose(fits.predict(self.fold), expected, rtol=1e-5, atol=1e-5)
+        np.testing.assert_allclose(fits.predict(self.fold) + self.fold.target_mean, expected, rtol=1e-5, atol=1e-5)
 
 
 def cases(n_rows, n_features, flaws=("none", "collinear", "constant", "dummies", "scales")):
@@ -89,6 +92,30 @@ def test_steps_cross_from_fewer_features_than_rows_to_more(case, size):
     case.check(around.removing(base[:, None]), [np.delete(base, position) for position in base])
 
 
+@quick
+@given(cases(st.just(16), st.just(30), flaws=("none", "collinear", "constant", "dummies")), st.integers(11, 30))
+def test_removing_several_features_from_a_wide_fit_equals_fresh_fits(case, size):
+    base, positions = np.arange(size), np.arange(9).reshape(3, 3)
+    case.check(Neighbourhood(case.fold, base).removing(positions), [np.delete(base, row) for row in positions])
+
+
+@pytest.mark.parametrize("model", MODELS)
+def test_removing_the_one_feature_that_tells_a_row_apart(model):
+    case = Case(model, 0, 16, 30, "lone row", weighted=False)
+    base = np.arange(30)
+    case.check(Neighbourhood(case.fold, base).removing(base[:3, None]), [np.delete(base, at) for at in range(3)])
+
+
+@pytest.mark.parametrize("steps", [[1], [1, 1, 9], [9, 1, 2]], ids=str)
+@pytest.mark.parametrize("model", MODELS)
+def test_a_large_fit_shrinks_by_small_and_large_steps_from_wide_to_tall(model, steps):
+    case, rng = Case(model, 0, 120, 140, "collinear", weighted=False), np.random.default_rng(0)
+    fit, steps = ShrinkingFit(case.fold, np.arange(140)), cycle(steps)
+    while len(fit.features) > 40:
+        fit.keep(rng.permutation(len(fit.features)) >= next(steps))
+        np.testing.assert_allclose(fit.coefficients, case.twin(fit.features)[0], rtol=1e-5, atol=1e-6)
+
+
 @settings(quick, max_examples=60)
 @given(cases(st.sampled_from([28, 120]), st.just(45), ("none", "collinear", "constant", "dummies")), st.integers(1, 4))
 def test_a_shrinking_fit_equals_fresh_fits(case, step):
@@ -109,6 +136,7 @@ def test_tables_too_wide_for_a_gram_matrix_work_from_blocks_of_rows(model, monke
 
 def test_ridge_survives_copies_so_large_that_the_penalty_is_lost_in_their_products():
     x = np.arange(-8.0, 9)
-    fold = LinearFold(LinearModel(1.0), np.array([x, x, x]) * 2.0**30, 3 * x, None, np.arange(17), np.arange(17))
+    table = LinearTable(np.array([x, x, x]) * 2.0**30, 3 * x, None)
+    fold = LinearFold(LinearModel(1.0), table, np.arange(17), np.arange(17))
     fits = Neighbourhood(fold, np.arange(2)).adding(np.array([[2]]))
     np.testing.assert_allclose(fits.predict(fold), [3 * x], atol=1e-6)

@@ -1,6 +1,7 @@
 """The native linear fitter, against the plain one, which fits scikit-learn's estimators."""
 
 import pickle
+from dataclasses import replace
 from itertools import combinations
 
 import numpy as np
@@ -8,7 +9,7 @@ import pandas as pd
 import pytest
 from scipy import sparse
 from sklearn.linear_model import Lasso, LinearRegression, Ridge
-from sklearn.model_selection import KFold
+from sklearn.model_selection import KFold, TimeSeriesSplit
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MinMaxScaler, StandardScaler
 from threadpoolctl import threadpool_info
@@ -183,3 +184,31 @@ def test_other_data_is_declined():
     assert "sparse" in LinearFitter.why_not(problem_of(Ridge(), sparse.csr_array(X), y))
     assert "target" in LinearFitter.why_not(problem_of(Ridge(), X, np.c_[y, y]))
     assert "missing" in LinearFitter.why_not(problem_of(Ridge(), *table("mixed"), encodes=False))
+
+
+def test_in_time_order_a_column_that_is_constant_within_each_block_is_seen():
+    X, y = table("plain", 120)
+    X[:, 6] = np.arange(120) // 30
+    folds = [Fold(*fold) for fold in TimeSeriesSplit(3).split(X)]
+    native, plain = both(replace(problem_of(Ridge(), X, y + 10 * X[:, 6], "neg_mean_squared_error"), folds=folds))
+    ours, theirs = (each.importances(frozenset(range(7)), None, "permutation").real for each in (native, plain))
+    assert ours.argmax() == 6
+    np.testing.assert_allclose(ours, theirs, rtol=1e-6, atol=1e-8)
+
+
+@pytest.mark.parametrize("kind", ["plain", "collinear", "mixed"])
+@pytest.mark.parametrize("estimator", [Ridge(), LinearRegression()], ids=repr)
+def test_a_subset_scores_the_same_alone_as_in_a_batch(estimator, kind):
+    native, _ = both(problem_of(estimator, *table(kind)))
+    subsets = [frozenset(units) for size in (1, 3, 4, 5) for units in combinations(range(7), size)]
+    alone = [native.score([subset], FOLDS).values[0] for subset in subsets]
+    np.testing.assert_allclose(native.score(subsets, FOLDS, frozenset({0, 2, 3, 4})).values, alone, rtol=1e-9)
+
+
+def test_a_column_whose_squares_overflow_does_not_spoil_the_others():
+    X, y = table("plain")
+    X[:, 6] = np.finfo(float).max * np.sign(X[:, 6])
+    native, plain = both(problem_of(Ridge(), X, y))
+    subsets = [frozenset(units) for units in combinations(range(6), 5)]
+    with np.errstate(all="ignore"):
+        np.testing.assert_allclose(native.score(subsets, FOLDS).values, plain.score(subsets, FOLDS).values)

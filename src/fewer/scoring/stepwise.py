@@ -18,6 +18,7 @@ from fewer.table.encoding import Features
 MEMORY = 0.6
 """The weight of a unit's merit at the size before. Averaging over sizes steadies importances at no cost."""
 OVERLAP_ROWS, OVERLAP_FEATURES = 500, 600
+QUICK_TO_SORT = 100
 
 
 def eliminate_stepwise(
@@ -31,24 +32,69 @@ def eliminate_stepwise(
 ) -> Iterator[list[Path]]:
     """Run one elimination per fold side by side, and yield the paths so far after each size.
 
-    `fit_each` gets one subset per fold and whether their importances are needed. Ties drop the lowest position first.
+    `fit_each` gets one subset per fold and whether their importances are needed.
     """
-    units = ascending(start)
-    is_required = np.isin(units, ascending(required))
-    merits = [DistinctMerit(problem, fold, units) if kind == "distinct" else None for fold in folds]
-    lifetimes = np.ones((len(folds), len(units)), np.intp)
-    scores, errors = np.full((len(folds), len(sizes)), np.nan), [""] * len(folds)
-    for step, size in enumerate(sizes):
-        alive = [np.flatnonzero(row > step) for row in lifetimes]
-        is_last = step == len(sizes) - 1
-        fits = fit_each([frozenset(units[left].tolist()) for left in alive], not is_last)
-        for path, (left, fit, merit) in enumerate(zip(alive, fits, merits, strict=True)):
-            scores[path, step], errors[path] = fit.score, errors[path] or fit.error
-            if not is_last:
-                worth = merit.update(left, fit.importances) if merit else fit.importances
-                weakest_first = np.lexsort((worth, is_required[left]))
-                lifetimes[path, left[weakest_first[size - sizes[step + 1] :]]] += 1
-        yield [Path(scores[path, : step + 1], lifetimes[path], errors[path]) for path in range(len(folds))]
+    descents = [Descent(problem, fold, start, sizes, kind, required) for fold in folds]
+    for _ in sizes:
+        steps = fit_each([frozenset(descent.units.tolist()) for descent in descents], descents[0].needs_ranking)
+        for descent, step in zip(descents, steps, strict=True):
+            descent.take(step)
+        yield [descent.path for descent in descents]
+
+
+class Descent:
+    """One elimination under way. `units` are those that are left, in ascending order."""
+
+    def __init__(
+        self,
+        problem: Problem,
+        fold: int | None,
+        start: Subset,
+        sizes: Sequence[int],
+        kind: ImportanceKind,
+        required: Subset,
+    ) -> None:
+        self.units, self._sizes = ascending(start), sizes
+        self._positions = np.arange(len(start))
+        self._is_free = ~np.isin(self.units, ascending(required)) if required else None
+        self._merit = DistinctMerit(problem, fold, self.units) if kind == "distinct" else None
+        self._scores, self._lifetimes = np.full(len(sizes), np.nan), np.ones(len(start), np.intp)
+        self._done, self._error = 0, ""
+
+    @property
+    def needs_ranking(self) -> bool:
+        return self._done < len(self._sizes) - 1
+
+    @property
+    def path(self) -> Path:
+        self._lifetimes[self._positions] = min(self._done + 1, len(self._sizes))
+        return Path(self._scores[: self._done], self._lifetimes, self._error)
+
+    def take(self, step: Step) -> None:
+        """Record the fit on `units`, and let the weakest of them go."""
+        self._scores[self._done], self._error = step.score, self._error or step.error
+        self._done += 1
+        if self._done == len(self._sizes):
+            return
+        worth = self._merit.update(self._positions, step.importances) if self._merit else step.importances
+        count = len(worth) - self._sizes[self._done]
+        if self._is_free is None:
+            leaving = _lowest(worth, count)
+        else:
+            free = self._is_free[self._positions].nonzero()[0]
+            leaving = free[_lowest(worth[free], count)]
+        self._lifetimes[self._positions[leaving]] = self._done
+        stays = np.ones(len(worth), bool)
+        stays[leaving] = False
+        self.units, self._positions = self.units[stays], self._positions[stays]
+
+
+def _lowest(values: np.ndarray, count: int) -> np.ndarray:
+    """The positions of the `count` lowest. Of equal values the first is lowest, and NaN is highest."""
+    if len(values) <= QUICK_TO_SORT:
+        return values.argsort(kind="stable")[:count]
+    low = (~(values > np.partition(values, count - 1)[count - 1])).nonzero()[0]
+    return low[values[low].argsort(kind="stable")[:count]]
 
 
 class DistinctMerit:

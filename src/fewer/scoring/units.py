@@ -16,7 +16,9 @@ Subset = frozenset[int]
 
 
 def ascending(subset: Iterable[int]) -> np.ndarray:
-    return np.sort(np.fromiter(subset, np.intp))
+    units = np.fromiter(subset, np.intp)
+    units.sort()
+    return units
 
 
 class Units:

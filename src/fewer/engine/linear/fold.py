@@ -1,20 +1,29 @@
 """What least squares and ridge need to know about one fold.
 
-`values` is indexed [feature, row] and shared by all folds; a NaN stands for the training median. The training rows,
-centred, scaled if asked, and multiplied by the root of their weights, form the design `D` [feature, row]. A model on
-features `S` solves `(D[S] D[S]' + alpha I) coefficients = D[S] target`, so one Gram matrix `D D'` serves every subset.
+The training rows, centred, scaled if asked, and multiplied by the root of their weights, form the design `D`
+[feature, row]. A model on features `S` solves `(D[S] D[S]' + alpha I) coefficients = D[S] target`, so one Gram matrix
+`D D'` serves every subset. Predictions are centred too: they are distances from `target_mean`.
 """
 
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cached_property, reduce
+from itertools import starmap
+from operator import iadd
 from typing import NamedTuple
 
 import numpy as np
 
 BLOCK_CELLS = 1 << 20
 WIDEST_GRAM = 2048
-# Gathering a feature's rows takes about as long as multiplying it with this many others.
+NARROW = 128
+"""Up to this many features, the Gram matrix costs about as much as one more pass over the rows."""
 GATHER_COST = 64
+"""Gathering a feature's rows takes about as long as multiplying it with this many others."""
+LARGEST_INFLATION = 1e7
+"""A variance inflation of 1e7 costs about seven of the sixteen digits."""
+
+Term = tuple[np.ndarray, np.ndarray]
+"""Features, either one row for all models or a row for each, and their coefficients [model, feature]."""
 
 
 class LinearModel(NamedTuple):
@@ -26,39 +35,60 @@ class LinearModel(NamedTuple):
     standardize: bool = False
 
 
-class LinearFold:
-    def __init__(
-        self,
-        model: LinearModel,
-        values: np.ndarray,
-        y: np.ndarray,
-        weights: np.ndarray | None,
-        train: np.ndarray,
-        test: np.ndarray,
-    ) -> None:
-        self.model, self._values, self._test = model, values, test
-        self._train = np.sort(train if weights is None else train[weights[train] > 0], kind="stable")
-        self._is_weighted = weights is not None
-        self.n_features, self.n_rows = len(values), len(self._train)
-        weights = np.ones(self.n_rows) if weights is None else weights[self._train]
-        self.root_weights = np.sqrt(weights)
-        self._gram: np.ndarray | None = None
-        self._spent = 0
-        self._fills = _medians_of_gappy_features(values, train)
+class LinearTable:
+    """What all folds share. `values` is [feature, row], and a NaN in it stands for the training median."""
 
-        shares = weights / weights.sum() if model.intercept else np.zeros(self.n_rows)
-        self.target_mean = float(y[self._train] @ shares)
-        self.target = (y[self._train] - self.target_mean) * self.root_weights
+    def __init__(self, values: np.ndarray, y: np.ndarray, weights: np.ndarray | None) -> None:
+        self.values, self.y, self.weights = values, y, weights
+        self._gappy = np.isnan(values.min(axis=1)).nonzero()[0]
+
+    def fills(self, train: np.ndarray) -> np.ndarray | None:
+        """What fills each feature's gaps: zero if it has no value at all. None if there are no gaps."""
+        if not len(self._gappy):
+            return None
+        medians = np.zeros(len(self.values))
+        for feature in self._gappy:
+            cells = self.values[feature, train]
+            known = cells[~np.isnan(cells)]
+            medians[feature] = np.median(known) if len(known) else 0
+        return medians
+
+
+class LinearFold:
+    def __init__(self, model: LinearModel, table: LinearTable, train: np.ndarray, test: np.ndarray) -> None:
+        self.model, self._values, self._test, self._fills = model, table.values, test, table.fills(train)
+        self._train = np.sort(train if table.weights is None else train[table.weights[train] > 0], kind="stable")
+        self._is_weighted = table.weights is not None
+        self.n_features, self.n_rows = len(table.values), len(self._train)
+        weights = np.ones(self.n_rows) if table.weights is None else table.weights[self._train]
+        self.root_weights = np.sqrt(weights) if self._is_weighted else weights
+
+        shares = weights * (model.intercept / weights.sum())
+        self.target = table.y.take(self._train)
+        self.target_mean = float(self.target @ shares)
+        self.target -= self.target_mean
+        self.target *= self.root_weights
+
+        self._gram: np.ndarray | None = None
+        self._design: np.ndarray | None = None
+        self._spent = 0
         self.means, self.squares, self.moments, self.scales = np.ones((4, self.n_features))
         stride = max(1, BLOCK_CELLS // self.n_rows)
         for first in range(0, self.n_features, stride):
             design = self._measure(slice(first, first + stride), shares)
-            if len(design) == self.n_features <= 2 * GATHER_COST:
-                self._gram = design @ design.T
+        if self.n_features <= min(stride, NARROW):
+            self._gram = design @ design.T
+        elif self.n_features <= stride:
+            self._design = design
+
+        trace = self.squares.sum()
+        self.is_well_conditioned = bool(trace < model.alpha * LARGEST_INFLATION)
+        """Whether the penalty alone makes the normal equations safe, whatever the features."""
+        self._is_finite = bool(trace < np.inf)
 
     def _measure(self, block: slice, shares: np.ndarray) -> np.ndarray:
         """Fills in the means, scales, squares and moments of a block of features, and returns their design."""
-        design = self._filled(self._values[block].take(self._train, axis=1), block)
+        design = self._filled(_take_rows(self._values[block], self._train), block)
         # Averaging the distances from one row leaves a constant feature exactly zero once it is centred.
         origin = design[:, 0] * self.model.intercept
         design -= origin[:, None]
@@ -77,20 +107,40 @@ class LinearFold:
     @cached_property
     def held_out(self) -> np.ndarray:
         """The test rows [feature, row], centred and scaled like the design."""
-        held_out = self.test_values(slice(None))
-        held_out -= self.means[:, None]
-        return held_out / self.scales[:, None] if self.model.standardize else held_out
+        return self.centred(self._test)
 
-    def test_values(self, features: np.ndarray | slice) -> np.ndarray:
-        return self._filled(self._values[features].take(self._test, axis=1), features)
+    def centred(self, rows: np.ndarray) -> np.ndarray:
+        """Any rows [feature, row], centred and scaled like the design."""
+        values = self._filled(_take_rows(self._values, rows), slice(None))
+        values -= self.means[:, None]
+        return values / self.scales[:, None] if self.model.standardize else values
+
+    def predict(self, *terms: Term) -> np.ndarray:
+        """[model, test row]: the sum of terms that have no feature in common."""
+        n_models = len(terms[0][1])
+        # Multiplying the unused features by zero is often quicker than gathering the used ones.
+        gathering = sum(12 * features.size + coefficients.size for features, coefficients in terms)
+        if self._is_finite and self.n_features * (4 + n_models) < gathering:
+            padded = np.zeros((n_models, self.n_features))
+            for features, coefficients in terms:
+                padded[slice(None) if features.ndim == 1 else np.arange(n_models)[:, None], features] = coefficients
+            return padded @ self.held_out
+        return reduce(iadd, starmap(self._gathered_term, terms))
+
+    def _gathered_term(self, features: np.ndarray, coefficients: np.ndarray) -> np.ndarray:
+        values = self.held_out.take(features, axis=0)
+        return coefficients.dot(values) if features.ndim == 1 else np.einsum("mf,mfr->mr", coefficients, values)
+
+    def test_values(self, features: np.ndarray) -> np.ndarray:
+        return self._filled(_take_rows(self._values[features], self._test), features)
 
     def design(self, features: np.ndarray, rows: slice = slice(None)) -> np.ndarray:
-        """`D[features, rows]`, for an array of features of any shape."""
+        """`D[features, rows]` as a new array, for an array of features of any shape."""
+        if self._design is not None:
+            return self._design[:, rows].take(features, axis=0)
         train = self._train[rows]
         # Two simple gathers are several times faster than one over both axes.
-        design = self._filled(
-            self._values[features, train[0] : train[-1] + 1].take(train - train[0], axis=-1), features
-        )
+        design = self._filled(_take_rows(self._values[features, train[0] : train[-1] + 1], train - train[0]), features)
         design -= self.means[features, None]
         if self._is_weighted:
             design *= self.root_weights[rows]
@@ -100,11 +150,10 @@ class LinearFold:
 
     def products(self, left: np.ndarray, right: np.ndarray) -> np.ndarray:
         """`D[left] D[right]'` as a new array. Leading axes, the same on both sides, are a stack of such products."""
-        gram = self._gram_if_it_pays(left.size * right.shape[-1] + GATHER_COST * (left.size + right.size))
-        if gram is None:
+        if (gram := self._gram) is None and (gram := self._gram_if_it_pays(left, right)) is None:
             return self._products_from_rows(left, right)
         if left.ndim == 1:
-            return gram.take(left, axis=0).take(right, axis=1)
+            return gram.take(left, axis=0).take(right, axis=1, mode="wrap")
         return gram[left[..., :, None], right[..., None, :]]
 
     def compressed(self, features: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -126,21 +175,22 @@ class LinearFold:
             triangle = np.asarray(np.linalg.qr(np.vstack([triangle, block]), mode="r"))
         return triangle
 
-    def _gram_if_it_pays(self, cost: int) -> np.ndarray | None:
+    def _gram_if_it_pays(self, left: np.ndarray, right: np.ndarray) -> np.ndarray | None:
         """Builds the Gram matrix once working without it has cost half as much: a few small fits never pay for it."""
-        if self._gram is None and self.n_features <= WIDEST_GRAM:
-            self._spent += cost
+        if self.n_features <= WIDEST_GRAM:
+            gathered = left.size + right.size if self._design is None else 0
+            self._spent += left.size * right.shape[-1] + GATHER_COST * gathered
             if 2 * self._spent >= self.n_features * (self.n_features + GATHER_COST):
                 features = np.arange(self.n_features)
                 self._gram = self._products_from_rows(features, features)
         return self._gram
 
     def _products_from_rows(self, left: np.ndarray, right: np.ndarray) -> np.ndarray:
-        total = np.zeros(left.shape + right.shape[-1:])
-        for rows in self._row_blocks(left.size + right.size, at_least=64):
+        def product(rows: slice) -> np.ndarray:
             block = self.design(left, rows)
-            total += block @ (block if right is left else self.design(right, rows)).mT
-        return total
+            return block @ (block if right is left else self.design(right, rows)).mT
+
+        return reduce(iadd, map(product, self._row_blocks(left.size + right.size, at_least=64)))
 
     def _filled(self, values: np.ndarray, features: np.ndarray | slice) -> np.ndarray:
         if self._fills is None:
@@ -152,14 +202,5 @@ class LinearFold:
         return (slice(first, first + stride) for first in range(0, self.n_rows, stride))
 
 
-def _medians_of_gappy_features(values: np.ndarray, train: np.ndarray) -> np.ndarray | None:
-    """Zero for the other features and for those with no value at all; None if there are no gaps."""
-    gappy = np.isnan(values.sum(axis=1)).nonzero()[0]
-    if not len(gappy):
-        return None
-    medians = np.zeros(len(values))
-    for feature in gappy:
-        cells = values[feature, train]
-        known = cells[~np.isnan(cells)]
-        medians[feature] = np.median(known) if len(known) else 0
-    return medians
+def _take_rows(values: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    return values.take(rows, axis=-1, mode="wrap")  # no row needs wrapping, but this mode is twice as fast

@@ -7,29 +7,31 @@ import numpy as np
 
 # Scores and coefficients that differ only by the route that led to them should tie, so the last bits are rounded off.
 SPARE_BITS = 16
+_HALF, _KEPT = np.array(1 << (SPARE_BITS - 1), np.int64), np.array(-(1 << SPARE_BITS), np.int64)
 
 
 def rounded(values: np.ndarray) -> np.ndarray:
     """To about eleven significant digits."""
-    bits = np.ascontiguousarray(values).view(np.int64) + (1 << (SPARE_BITS - 1))
-    return (bits & -(1 << SPARE_BITS)).view(float)
+    bits = values.view(np.int64) + _HALF
+    return (bits & _KEPT).view(float)
 
 
 class Truth:
     """The test rows' target. Each metric takes errors [model, row], and may overwrite them."""
 
-    def __init__(self, metric: str | None, y: np.ndarray, weights: np.ndarray | None) -> None:
-        self._metric, self.y, self._weights = metric, y, weights
+    def __init__(self, metric: str | None, y: np.ndarray, weights: np.ndarray | None, origin: float) -> None:
+        """Predictions will be distances from `origin`."""
+        self._metric, self.y, self._weights, self._centred = metric, y, weights, y - origin
 
     def score(self, predictions: np.ndarray) -> np.ndarray:
-        predictions -= self.y
+        predictions -= self._centred
         return METRICS[str(self._metric)](self, predictions)
 
     def squared(self, errors: np.ndarray) -> np.ndarray:
-        return -rounded(np.square(errors, out=errors) @ self._shares)
+        return -self._mean_square(errors)
 
     def root_squared(self, errors: np.ndarray) -> np.ndarray:
-        return -np.sqrt(-self.squared(errors))
+        return -np.sqrt(self._mean_square(errors))
 
     def absolute(self, errors: np.ndarray) -> np.ndarray:
         return -rounded(np.abs(errors, out=errors) @ self._shares)
@@ -46,7 +48,7 @@ class Truth:
     def r2(self, errors: np.ndarray) -> np.ndarray:
         if len(self.y) < 2:
             return np.full(len(errors), np.nan)
-        return self._explained(-self.squared(errors))
+        return self._explained(self._mean_square(errors))
 
     def explained_variance(self, errors: np.ndarray) -> np.ndarray:
         return self._explained(self._spread(errors))
@@ -61,7 +63,10 @@ class Truth:
         return self._spread((self.y - self.y[0])[None])[0]
 
     def _spread(self, values: np.ndarray) -> np.ndarray:
-        return -self.squared(values - (values @ self._shares)[:, None])
+        return self._mean_square(values - (values @ self._shares)[:, None])
+
+    def _mean_square(self, values: np.ndarray) -> np.ndarray:
+        return rounded(np.square(values, out=values).dot(self._shares))
 
     def _explained(self, unexplained: np.ndarray) -> np.ndarray:
         """Of a constant target, a model explains all or nothing."""

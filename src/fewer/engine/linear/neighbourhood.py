@@ -4,16 +4,19 @@ The base is factored once. All the sets that add to it, or remove from it, the s
 a handful of matrix products. With an empty base that is simply a stack of small fits.
 """
 
-from typing import NamedTuple, Self
+from collections.abc import Iterable
+from typing import NamedTuple
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from fewer.engine.linear.fold import LinearFold
-from fewer.engine.linear.solve import TallFit, fit, is_trusted, trsm
+from fewer.engine.linear.solve import Fit, TallFit, fit, is_trusted, trsm
 
 # Past this many changed features, a Cholesky factor for each set beats a stack of inverses.
 WIDEST_CHANGE = 32
+
+Doubtful = Iterable[int]
+"""The models of a stack whose shortcut cannot be trusted, so that each needs a fit of its own."""
 
 
 class Fits(NamedTuple):
@@ -24,29 +27,16 @@ class Fits(NamedTuple):
     added: np.ndarray
     own: np.ndarray
 
-    @classmethod
-    def single(cls, features: np.ndarray, coefficients: np.ndarray) -> Self:
-        return cls(features, coefficients[None], features[None, :0], coefficients[None, :0])
-
     def predict(self, fold: LinearFold) -> np.ndarray:
-        """Predictions [model, test row]."""
-        n_models, width = self.added.shape
-        if width == 1:
-            predictions = fold.held_out[self.added[:, 0]]
-            predictions *= self.own
-        elif width:
-            cells = (self.own.ravel(), self.added.ravel(), np.arange(n_models + 1) * width)
-            predictions = csr_array(cells, shape=(n_models, fold.n_features)) @ fold.held_out
-        else:
-            return self.shared @ fold.held_out[self.base] + fold.target_mean
-        if len(self.base):
-            predictions += self.shared @ fold.held_out[self.base]
-        predictions += fold.target_mean
-        return predictions
+        """[model, test row]"""
+        terms = (self.base, self.shared), (self.added, self.own)
+        return fold.predict(*(term for term in terms if term[0].size))
 
-    def coefficients(self, model: int) -> tuple[np.ndarray, np.ndarray]:
-        """One model's features, which include any that were removed from the base, and their coefficients."""
-        return np.concatenate([self.base, self.added[model]]), np.concatenate([self.shared[model], self.own[model]])
+    def coefficients(self, model: int, features: np.ndarray) -> np.ndarray:
+        """One model's coefficients on these of its features."""
+        known = np.concatenate([self.base, self.added[model]])
+        order = known.argsort()
+        return np.concatenate([self.shared[model], self.own[model]])[order[known[order].searchsorted(features)]]
 
 
 class Neighbourhood:
@@ -54,64 +44,91 @@ class Neighbourhood:
 
     def __init__(self, fold: LinearFold, base: np.ndarray) -> None:
         self._fold, self._base = fold, base
-        centre = TallFit(fold, base) if 0 < len(base) < fold.n_rows else None
+        centre = fit(fold, base) if len(base) else None
         self._centre = centre if centre and centre.factor.can_update else None
 
     def adding(self, added: np.ndarray) -> Fits:
         """The base with each row of features in `added`."""
         size, (n_models, width) = len(self._base), added.shape
-        if (self._centre or not size) and width <= WIDEST_CHANGE:
-            with np.errstate(all="ignore"):
-                shared, own, trusted = self._bordered(added)
-        else:
-            shared, own, trusted = np.empty((n_models, size)), np.empty(added.shape), np.zeros(n_models, dtype=bool)
-        for model in (~trusted).nonzero()[0]:
+        with np.errstate(all="ignore"):
+            if width <= WIDEST_CHANGE and not size:
+                shared, own, doubtful = self._alone(added)
+            elif width <= WIDEST_CHANGE and isinstance(self._centre, TallFit):
+                shared, own, doubtful = self._bordered(self._centre, added)
+            else:
+                shared, own, doubtful = np.empty((n_models, size)), np.empty(added.shape), range(n_models)
+        for model in doubtful:
             coefficients = fit(self._fold, np.concatenate([self._base, added[model]])).coefficients
             shared[model], own[model] = coefficients[:size], coefficients[size:]
         return Fits(self._base, shared, added, own)
 
     def removing(self, positions: np.ndarray) -> Fits:
         """The base without each row of `positions`, which index it."""
-        n_models = len(positions)
-        if self._centre and positions.shape[1] <= WIDEST_CHANGE:
-            # Removing features never worsens the conditioning, so a trusted base vouches for all of these.
-            inverse, coefficients = self._centre.factor.inverse, self._centre.coefficients
-            shifts, _ = _solve_stack(inverse[positions[:, :, None], positions[:, None, :]], coefficients[positions])
-            shared = coefficients - np.einsum("mw,mwb->mb", shifts, inverse[positions])
-            shared[np.arange(n_models)[:, None], positions] = 0
+        size, (n_models, width) = len(self._base), positions.shape
+        if self._centre and width <= WIDEST_CHANGE:
+            with np.errstate(all="ignore"):
+                shared, doubtful = self._zeroed(self._centre, positions)
         else:
-            shared = np.zeros((n_models, len(self._base)))
-            for row, removed in zip(shared, positions, strict=True):
-                kept = np.delete(np.arange(len(self._base)), removed)
-                row[kept] = fit(self._fold, self._base[kept]).coefficients
+            shared, doubtful = np.empty((n_models, size)), range(n_models)
+        for model in doubtful:
+            kept = np.delete(np.arange(size), positions[model])
+            shared[model, kept] = fit(self._fold, self._base[kept]).coefficients
+        shared[np.arange(n_models)[:, None], positions] = 0
         return Fits(self._base, shared, positions[:, :0], shared[:, :0])
 
-    def _bordered(self, added: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Solves by the Schur complement: first for what the base cannot explain of the added features."""
-        fold, (n_models, width) = self._fold, added.shape
-        diagonal = fold.squares[added] + fold.model.alpha
-        corner = np.empty((n_models, 1, 1)) if width == 1 else fold.products(added, added)
-        corner.reshape(n_models, -1)[:, :: width + 1] = diagonal
-        if self._centre is None:
-            own, inverse = _solve_stack(corner, fold.moments[added])
-            return own[:, :0], own, is_trusted(fold.model, diagonal, inverse.diagonal(axis1=1, axis2=2))
+    def _alone(self, features: np.ndarray) -> tuple[np.ndarray, np.ndarray, Doubtful]:
+        fold, (diagonal, systems) = self._fold, self._systems(features)
+        own, inverse = _solve_stack(systems, fold.moments[features])
+        if fold.is_well_conditioned:
+            return own[:, :0], own, ()
+        return own[:, :0], own, self._doubtful(diagonal, inverse.diagonal(axis1=1, axis2=2))
 
-        factor, coefficients, stacked = self._centre.factor, self._centre.coefficients, (n_models, width, -1)
+    def _bordered(self, centre: TallFit, added: np.ndarray) -> tuple[np.ndarray, np.ndarray, Doubtful]:
+        """Solves by the Schur complement: first for what the base cannot explain of the added features."""
+        fold, factor, stacked = self._fold, centre.factor, (*added.shape, -1)
+        diagonal, corner = self._systems(added)
         border = fold.products(self._base, added.ravel()).T
         halfway = trsm(1.0, factor.lower, border, side=1, lower=True, trans_a=True)
         explained = trsm(1.0, factor.lower, halfway, side=1, lower=True).reshape(stacked)
         halfway = halfway.reshape(stacked)
         corner -= np.vecdot(halfway[:, :, None], halfway[:, None])
-        own, inverse = _solve_stack(corner, fold.moments[added] - (border @ coefficients).reshape(added.shape))
-        shared = coefficients - np.einsum("mw,mwb->mb", own, explained)
+        own, inverse = _solve_stack(corner, fold.moments[added] - border.dot(centre.coefficients).reshape(added.shape))
+        shared = centre.coefficients - np.einsum("mw,mwb->mb", own, explained)
+        if fold.is_well_conditioned:
+            return shared, own, ()
 
         size = len(self._base)
-        diagonals, inverse_diagonals = np.empty((2, n_models, size + width))
+        diagonals, inverse_diagonals = np.empty((2, len(added), size + added.shape[1]))
         diagonals[:, :size], diagonals[:, size:] = factor.diagonal, diagonal
-        spread = inverse * explained if width == 1 else inverse @ explained
+        spread = inverse * explained if added.shape[1] == 1 else inverse @ explained
         inverse_diagonals[:, :size] = factor.inverse_diagonal + np.einsum("mwb,mwb->mb", explained, spread)
         inverse_diagonals[:, size:] = inverse.diagonal(axis1=1, axis2=2)
-        return shared, own, is_trusted(fold.model, diagonals, inverse_diagonals)
+        return shared, own, self._doubtful(diagonals, inverse_diagonals)
+
+    def _zeroed(self, centre: Fit, positions: np.ndarray) -> tuple[np.ndarray, Doubtful]:
+        """Forces the coefficients at `positions` to zero, and lets the others follow."""
+        couplings = centre.couplings(positions)
+        corner = np.take_along_axis(couplings, positions[:, None], axis=2)
+        forces, inverse = _solve_stack(corner, centre.coefficients[positions])
+        shared = centre.coefficients - np.einsum("mw,mwb->mb", forces, couplings)
+        # Removing features never worsens a tall system. A wide one's inverse grows by at most the corner's.
+        if isinstance(centre, TallFit) or self._fold.is_well_conditioned:
+            return shared, ()
+        growth = np.abs(inverse).sum(axis=(1, 2))
+        return shared, self._doubtful(centre.factor.diagonal, growth[:, None] * centre.factor.inverse_diagonal)
+
+    def _systems(self, features: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The diagonals and the matrices of the normal equations on each row of features."""
+        fold, (n_models, width) = self._fold, features.shape
+        diagonal = fold.squares[features] + fold.model.alpha
+        if width == 1:
+            return diagonal, diagonal[:, None].copy()
+        systems = fold.products(features, features)
+        systems.reshape(n_models, -1)[:, :: width + 1] = diagonal
+        return diagonal, systems
+
+    def _doubtful(self, diagonals: np.ndarray, inverse_diagonals: np.ndarray) -> Doubtful:
+        return (~is_trusted(self._fold.model, diagonals, inverse_diagonals)).nonzero()[0]
 
 
 def _solve_stack(matrices: np.ndarray, right: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

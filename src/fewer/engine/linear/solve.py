@@ -4,19 +4,20 @@ The normal equations are fast but square the condition number. So each solution 
 trusted, or in which least squares might ignore a small singular value, comes from an SVD instead.
 """
 
+from abc import ABC, abstractmethod
 from functools import cached_property
 
 import numpy as np
 from scipy.linalg import get_blas_funcs, get_lapack_funcs
 
-from fewer.engine.linear.fold import LinearFold, LinearModel
+from fewer.engine.linear.fold import LARGEST_INFLATION, LinearFold, LinearModel
 
-# A variance inflation of 1e7 costs about seven of the sixteen digits.
-LARGEST_INFLATION = 1e7
+FEWEST_UPDATED = 32
+"""With fewer features, a new fit is as quick as an update."""
 
 # SciPy's wrappers of these take longer to check a small matrix than to factor it.
 potrf, potrs, trtri = get_lapack_funcs(("potrf", "potrs", "trtri"), dtype=np.float64)
-ger, trsm = get_blas_funcs(("ger", "trsm"), dtype=np.float64)
+syrk, trsm = get_blas_funcs(("syrk", "trsm"), dtype=np.float64)
 
 
 def is_trusted(model: LinearModel, diagonal: np.ndarray, inverse_diagonal: np.ndarray) -> np.ndarray:
@@ -30,13 +31,13 @@ def is_trusted(model: LinearModel, diagonal: np.ndarray, inverse_diagonal: np.nd
 
 
 class Cholesky:
-    """`matrix + alpha I` as `lower lower'`. The matrix is overwritten."""
+    """`matrix + alpha I` as `lower lower'`. The matrix is in Fortran order; its lower half is read and overwritten."""
 
-    def __init__(self, model: LinearModel, matrix: np.ndarray) -> None:
-        self._model = model
-        self.diagonal = matrix.diagonal() + model.alpha
+    def __init__(self, fold: LinearFold, matrix: np.ndarray) -> None:
+        self._fold = fold
+        self.diagonal = matrix.diagonal() + fold.model.alpha
         matrix.flat[:: len(matrix) + 1] = self.diagonal
-        self.lower, failure = potrf(matrix.T, lower=True, overwrite_a=True)
+        self.lower, failure = potrf(matrix, lower=True, overwrite_a=True)
         self._exists = not failure
 
     @cached_property
@@ -51,68 +52,112 @@ class Cholesky:
     def inverse(self) -> np.ndarray:
         return self.lower_inverse.T @ self.lower_inverse
 
-    @cached_property
+    @property
     def can_update(self) -> bool:
-        return self._exists and bool(is_trusted(self._model, self.diagonal, self.inverse_diagonal))
+        return self._exists and (self._fold.is_well_conditioned or self._is_trusted)
 
     @property
     def can_solve(self) -> bool:
         """Ridge is solved from any factor that exists, as it is in scikit-learn."""
-        return self._exists and (self._model.alpha > 0 or self.can_update)
+        return self._exists and (self._fold.model.alpha > 0 or self._is_trusted)
+
+    @cached_property
+    def _is_trusted(self) -> bool:
+        return bool(is_trusted(self._fold.model, self.diagonal, self.inverse_diagonal))
 
     def solve(self, right: np.ndarray) -> np.ndarray:
         return potrs(self.lower, right, lower=True)[0]
 
 
-class TallFit:
-    """A fit on no more features than rows, by the features' Gram matrix."""
+class Fit(ABC):
+    """A model's coefficients, and the factor that they came from."""
 
-    def __init__(self, fold: LinearFold, features: np.ndarray) -> None:
-        self.factor = Cholesky(fold.model, fold.products(features, features))
-        solvable = self.factor.can_solve
-        self.coefficients = self.factor.solve(fold.moments[features]) if solvable else _by_svd(fold, features)
+    factor: Cholesky
+    coefficients: np.ndarray
+    _dropped: np.ndarray | None = None
+    """After drops, the couplings are the first ones less `_dropped' _dropped`. Only a few rows are ever needed."""
 
+    @abstractmethod
+    def couplings(self, positions: np.ndarray) -> np.ndarray:
+        """How all coefficients move when one of these is forced to: rows of the inverse of the features' system."""
+
+    @abstractmethod
     def drop(self, positions: np.ndarray) -> bool:
-        """Updates the fit, or says that a new one is better."""
-        if 8 * len(positions) > len(self.coefficients) or not self.factor.can_update:
+        """Updates the fit, or says that a new one is better. Dropped features keep their places."""
+
+    def _force_to_zero(self, positions: np.ndarray) -> bool:
+        rows = self.couplings(positions)
+        if self._dropped is not None:
+            rows -= self._dropped[:, positions].T @ self._dropped
+        corner, failure = potrf(rows[:, positions], lower=True)
+        if failure:
             return False
-        inverse = self.factor.inverse
-        for position in positions:
-            column = inverse[position].copy()
-            self.coefficients -= column * (self.coefficients[position] / column[position])
-            ger(-1 / column[position], column, column, a=inverse.T, overwrite_a=True)
+        self.coefficients -= potrs(corner, self.coefficients[positions], lower=True)[0] @ rows
+        rows = trtri(corner, lower=True)[0] @ rows
+        self._dropped = rows if self._dropped is None else np.concatenate([self._dropped, rows])
         return True
 
 
-class WideFit:
-    """A fit on more features than rows, by the rows' Gram matrix."""
+class TallFit(Fit):
+    """A fit on fewer features than rows, by the features' Gram matrix."""
+
+    def __init__(self, fold: LinearFold, features: np.ndarray) -> None:
+        self.factor = Cholesky(fold, fold.products(features, features).T)
+        solvable = self.factor.can_solve
+        self.coefficients = self.factor.solve(fold.moments[features]) if solvable else _by_svd(fold, features)
+
+    def couplings(self, positions: np.ndarray) -> np.ndarray:
+        return self.factor.inverse[positions]
+
+    def drop(self, positions: np.ndarray) -> bool:
+        size = len(self.coefficients)
+        pays = size >= max(FEWEST_UPDATED, 16 * len(positions))
+        return pays and self.factor.can_update and self._force_to_zero(positions)
+
+
+class WideFit(Fit):
+    """A fit on at least as many features as rows, by the rows' Gram matrix, which is called the kernel."""
 
     def __init__(self, fold: LinearFold, features: np.ndarray) -> None:
         self._fold, self._design = fold, fold.design(features)
-        self._kernel = self._design.T @ self._design
+        self._kernel = syrk(1.0, self._design.T, lower=True)
         self._first_trace = self._kernel.trace()
         if fold.model.intercept:
             # Centring leaves the kernel singular along the weights. The target has no part there, so fill the gap.
-            direction = fold.root_weights / np.linalg.norm(fold.root_weights)
-            self._kernel += np.outer(direction, direction) * (self._first_trace / fold.n_rows)
+            roots = fold.root_weights
+            self._add_to_kernel(self._first_trace / fold.n_rows / (roots @ roots), roots[None])
         if not self._solve():
             self.coefficients = _by_svd(fold, features)
 
+    def couplings(self, positions: np.ndarray) -> np.ndarray:
+        """Scaled by alpha, which cancels. By Woodbury's identity they are rows of `I - D (D'D + alpha I)^-1 D'`."""
+        flat = positions.ravel()
+        rows = -self.factor.solve(self._design[flat].T).T @ self._design.T
+        rows[np.arange(len(flat)), flat] += 1
+        return rows.reshape(*positions.shape, -1)
+
     def drop(self, positions: np.ndarray) -> bool:
-        """Updates the fit, or says that a new one is better."""
-        dropped = self._design[positions]
-        self._kernel -= dropped.T @ dropped
+        fold = self._fold
+        if fold.is_well_conditioned and len(positions) * len(self._design) * 16 < fold.n_rows**2:
+            return self._force_to_zero(positions)
+        if self._dropped is not None:
+            return False
+        self._add_to_kernel(-1.0, self._design[positions])
+        self._design[positions] = 0
         # Once most of the kernel has been subtracted, what is left has lost digits.
-        return 2 * self._kernel.trace() > self._first_trace and self._solve()
+        return 4 * self._kernel.trace() > self._first_trace and self._solve()
+
+    def _add_to_kernel(self, weight: float, features: np.ndarray) -> None:
+        self._kernel = syrk(weight, features.T, beta=1.0, c=self._kernel, lower=True, overwrite_c=True)
 
     def _solve(self) -> bool:
-        factor = Cholesky(self._fold.model, self._kernel.copy())
-        if factor.can_solve:
-            self.coefficients = self._design @ factor.solve(self._fold.target)
-        return factor.can_solve
+        self.factor = Cholesky(self._fold, self._kernel.copy(order="F"))
+        if self.factor.can_solve:
+            self.coefficients = self._design @ self.factor.solve(self._fold.target)
+        return self.factor.can_solve
 
 
-def fit(fold: LinearFold, features: np.ndarray) -> TallFit | WideFit:
+def fit(fold: LinearFold, features: np.ndarray) -> Fit:
     return TallFit(fold, features) if len(features) < fold.n_rows else WideFit(fold, features)
 
 
@@ -132,7 +177,9 @@ class ShrinkingFit:
         dropped, self._positions = self._positions[~kept], self._positions[kept]
         self.features = self.features[kept]
         # Starting afresh now and then keeps the matrices small and sheds the rounding of the updates.
-        if 4 * len(self.features) < 3 * len(self._fit.coefficients) or not self._fit.drop(dropped):
+        size, first_size = len(self.features), len(self._fit.coefficients)
+        is_stale = 2 * size < first_size or size < self._fold.n_rows <= first_size
+        if is_stale or not self._fit.drop(dropped):
             self._refit(self.features)
 
     def _refit(self, features: np.ndarray) -> None:

@@ -5,33 +5,38 @@ while they wait, so with both pools awake a search can take over ten times as lo
 """
 
 import threading
-from contextlib import ContextDecorator, ExitStack
+from contextlib import ContextDecorator
 from functools import cached_property
 
-from threadpoolctl import ThreadpoolController
+from threadpoolctl import LibController, ThreadpoolController
 
 
 class _OneBlasThread(ContextDecorator):
     """The limit holds for the whole process, so the first caller to enter sets it and the last to leave lifts it."""
 
     def __init__(self) -> None:
-        self._lock, self._callers, self._limit = threading.Lock(), 0, ExitStack()
+        self._lock, self._callers = threading.Lock(), 0
+        self._counts: dict[LibController, int] = {}
 
     def __enter__(self) -> None:
+        # `threadpoolctl.threadpool_limits` does the same, in the time of a small fit.
         with self._lock:
             if not self._callers:
-                self._limit.enter_context(self._libraries.limit(limits=1))
+                self._counts = {library: count for library in self._libraries if (count := library.num_threads) != 1}
+                for library in self._counts:
+                    library.set_num_threads(1)
             self._callers += 1
 
     def __exit__(self, *_: object) -> None:
         with self._lock:
             self._callers -= 1
             if not self._callers:
-                self._limit.close()
+                for library, count in self._counts.items():
+                    library.set_num_threads(count)
 
     @cached_property
-    def _libraries(self) -> ThreadpoolController:
-        return ThreadpoolController().select(user_api="blas")
+    def _libraries(self) -> list[LibController]:
+        return ThreadpoolController().select(user_api="blas").lib_controllers
 
 
 one_blas_thread = _OneBlasThread()

@@ -1,6 +1,5 @@
 """Least squares and ridge without a fit of the estimator, on one thread."""
 
-from collections import deque
 from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Self
@@ -9,19 +8,21 @@ import numpy as np
 from sklearn.base import clone
 from sklearn.utils.validation import validate_data
 
-from fewer.engine.linear.fold import WIDEST_GRAM, LinearFold
+from fewer.engine.linear.fold import BLOCK_CELLS, WIDEST_GRAM, LinearFold, LinearTable
 from fewer.engine.linear.metrics import Truth, rounded
 from fewer.engine.linear.neighbourhood import Fits, Neighbourhood
-from fewer.engine.linear.solve import ShrinkingFit
+from fewer.engine.linear.solve import ShrinkingFit, fit
 from fewer.engine.linear.threads import one_blas_thread
 from fewer.scoring.answers import ImportanceKind, Importances, Path, Scores, Step, describe
 from fewer.scoring.fitter import Fitter
 from fewer.scoring.linear.models import has_native_metric, linear_model, why_not_linear
+from fewer.scoring.linear.permutation import Shuffled
 from fewer.scoring.linear.steps import Layout, plan_steps
 from fewer.scoring.plain.importance import held_out_folds
+from fewer.scoring.plain.permutation import donor_rows, mean_losses, permutation_rng
 from fewer.scoring.plain.training import Fitted, View
 from fewer.scoring.problem import Fold, Problem
-from fewer.scoring.stepwise import eliminate_stepwise
+from fewer.scoring.stepwise import Descent
 from fewer.scoring.units import Subset, ascending
 
 
@@ -37,15 +38,20 @@ class LinearFitter(Fitter):
     @one_blas_thread
     def score(self, subsets: Sequence[Subset], folds: Sequence[int], near: Subset | None = None) -> Scores:
         scores = Scores(np.full((len(subsets), len(folds)), np.nan), {})
-        n_test_rows = len(self.problem.folds[0].test)
-        for base, steps in plan_steps(self._layout, subsets, near or frozenset(), n_test_rows):
-            for column, fold in enumerate(folds):
-                around = Neighbourhood(self._fold(fold)[0], base)
+        plan = plan_steps(self._layout, subsets, near or frozenset(), len(self.problem.folds[0].test))
+        alone = {row: self._layout.features(subsets[row]) for row in plan.alone}
+        for column, fold in enumerate(folds):
+            prepared, values = self._fold(fold)[0], scores.values[:, column]
+            for row, features in alone.items():
+                self.check()
+                values[row], error = self._judge_one(features, fit(prepared, features).coefficients, fold)
+                if error:
+                    scores.errors.setdefault(row, error)
+            for base, steps in plan.stacked:
+                around = Neighbourhood(prepared, base)
                 for step in steps:
                     self.check()
-                    scores.values[step.rows, column] = self._judge(
-                        step.take(around), fold, subsets, step.rows, scores.errors
-                    )
+                    values[step.rows] = self._judge(step.take(around), fold, subsets, step.rows, scores.errors)
         return scores
 
     @one_blas_thread
@@ -54,8 +60,8 @@ class LinearFitter(Fitter):
     ) -> Importances:
         if shadow_seed is not None or not self._can_rank(kind):
             return super().importances(subset, fold, kind, shadow_seed)
-        self.check()
-        return Importances(self._follow(fold, subset, kind)(subset, True).importances)
+        units = ascending(subset)
+        return Importances(self._follow(fold, units, kind)(units, True).importances)
 
     @one_blas_thread
     def eliminate(
@@ -63,20 +69,21 @@ class LinearFitter(Fitter):
     ) -> list[Path]:
         if not self._can_rank(kind):
             return super().eliminate(folds, start, sizes, kind, required)
-        followers = [self._follow(fold, start, kind) for fold in folds]
-
-        def fit_each(subsets: list[Subset], rank: bool) -> list[Step]:
-            self.check()
-            return [follow(subset, rank) for follow, subset in zip(followers, subsets, strict=True)]
-
-        return deque(eliminate_stepwise(self.problem, fit_each, folds, start, sizes, kind, required), maxlen=1).pop()
+        paths = []
+        for fold in folds:
+            descent = Descent(self.problem, fold, start, sizes, kind, required)
+            follow = self._follow(fold, descent.units, kind)
+            for _ in sizes:
+                descent.take(follow(descent.units, descent.needs_ranking))
+            paths.append(descent.path)
+        return paths
 
     @one_blas_thread
     def step(self, subset: Subset, fold: int | None, kind: ImportanceKind | None) -> Step:
         if not self._can_rank(kind or "model"):
             return super().step(subset, fold, kind)
-        self.check()
-        return self._follow(fold, subset, kind or "model")(subset, kind is not None)
+        units = ascending(subset)
+        return self._follow(fold, units, kind or "model")(units, kind is not None)
 
     def on_folds(self, folds: Sequence[Fold]) -> Self:
         other = super().on_folds(folds)
@@ -93,83 +100,80 @@ class LinearFitter(Fitter):
 
     def memory(self) -> int:
         n_features, folds = len(self._layout.unit_of_feature), self.problem.folds
-        grams = (len(folds) + 1) * min(n_features, WIDEST_GRAM) ** 2
-        return 8 * (n_features * (self.problem.columns.n_rows + sum(len(fold.test) for fold in folds)) + grams)
+        cells = n_features * self.problem.columns.n_rows
+        gram_and_design = min(n_features, WIDEST_GRAM) ** 2 + min(cells, BLOCK_CELLS)
+        return 8 * (cells + n_features * sum(len(fold.test) for fold in folds) + (len(folds) + 1) * gram_and_design)
 
     def _can_rank(self, kind: ImportanceKind) -> bool:
-        return kind == "model" or has_native_metric(self.problem)
+        return kind == "model" or self._has_native_metric
 
-    def _follow(self, fold: int | None, start: Subset, kind: ImportanceKind) -> Callable[[Subset, bool], Step]:
-        """A function that scores and ranks `start`, and then ever smaller parts of it, by updating its fits."""
+    def _follow(self, fold: int | None, start: np.ndarray, kind: ImportanceKind) -> Callable[[np.ndarray, bool], Step]:
+        """A function that scores and ranks the units `start`, and then ever fewer of them, by updating its fits."""
+        self.check()
         layout, features = self._layout, self._layout.mask(start).nonzero()[0]
-        prepared = self._fold(fold)[0]
-        inner = [self._prepare(each) for each in held_out_folds(self.problem, fold)] if kind != "model" else []
-        fits = [ShrinkingFit(each, features) for each in (prepared, *(each for each, _ in inner))]
-        rng = np.random.default_rng([self.problem.seed, 0 if fold is None else fold + 1])
-        shuffles = [rng.permutation(len(truth.y)) for _, truth in inner]
+        own = ShrinkingFit(self._fold(fold)[0], features)
+        rng = permutation_rng(self.problem, fold)
+        judges = [
+            Shuffled(*self._prepare(inner), features, donor_rows(self.problem, inner, rng))
+            for inner in ([] if kind == "model" else held_out_folds(self.problem, fold))
+        ]
 
-        def follow(subset: Subset, rank: bool) -> Step:
-            if not (kept := layout.mask(subset)[fits[0].features]).all():
-                for fit in fits:
-                    fit.keep(kept)
-            features, coefficients = fits[0].features, fits[0].coefficients
-            score, importances, errors = np.nan, np.empty(0), {}
-            if fold is not None:
-                (score,) = self._judge(Fits.single(features, coefficients), fold, [subset], [0], errors)
-            if rank and kind == "model":
-                importances = np.bincount(layout.unit_of_feature[features], coefficients**2)[ascending(subset)]
-                importances = rounded(importances)
-            elif rank:
-                losses = np.array([self._losses(*each) for each in zip(fits[1:], inner, shuffles, strict=True)])
-                known = losses[np.isfinite(losses).all(axis=1)]
-                importances = known.mean(axis=0) if len(known) else np.zeros(len(subset))
-            return Step(score, importances, errors.get(0, ""))
+        def follow(units: np.ndarray, rank: bool) -> Step:
+            self.check()
+            if len(units) < len(start):
+                kept = layout.mask(units)[own.features]
+                for each in (own, *(judge.fit for judge in judges)):
+                    each.keep(kept)
+            coefficients, owners = own.coefficients, layout.unit_of_feature[own.features]
+            score, error = (np.nan, "") if fold is None else self._judge_one(own.features, coefficients, fold)
+            if not rank:
+                return Step(score, np.empty(0), error)
+            if kind == "model":
+                return Step(score, rounded(np.bincount(owners, coefficients**2)[units]), error)
+            return Step(score, mean_losses([judge.losses(owners) for judge in judges]), error)
 
         return follow
 
-    def _losses(self, fit: ShrinkingFit, inner: tuple[LinearFold, Truth], shuffle: np.ndarray) -> np.ndarray:
-        """The fall in score when each unit is shuffled, which moves only that unit's term of the prediction."""
-        (fold, truth), units = inner, self._layout.unit_of_feature[fit.features]
-        order = np.argsort(units, kind="stable")
-        terms = fold.held_out[fit.features[order]] * fit.coefficients[order, None]
-        firsts = np.diff(units[order], prepend=-1).nonzero()[0]
-        terms = terms if len(firsts) == len(terms) else np.add.reduceat(terms, firsts)
-        predictions = terms.sum(axis=0) + fold.target_mean
-        shuffled = terms.take(shuffle, axis=1) - terms + predictions
-        return truth.score(predictions[None]) - truth.score(shuffled)
-
     def _judge(
-        self, fits: Fits, fold: int, subsets: Sequence[Subset], rows: Sequence[int] | np.ndarray, errors: dict[int, str]
+        self, fits: Fits, fold: int, subsets: Sequence[Subset], rows: np.ndarray, errors: dict[int, str]
     ) -> np.ndarray:
         """The scores of `fits`, which are the models of `subsets` at `rows`. A scorer's failures go to `errors`."""
         prepared, truth = self._fold(fold)
-        if has_native_metric(self.problem):
+        if self._has_native_metric:
             return truth.score(fits.predict(prepared))
-        scores = np.full(len(rows), np.nan)
-        for model, row in enumerate(rows):
+        scores = np.empty(len(rows))
+        for model, row in enumerate(rows.tolist()):
             self.check()
-            try:
-                scores[model] = self._as_fitted(subsets[row], *fits.coefficients(model), fold).score()
-            except Exception as error:
-                if self.raise_errors:
-                    raise
-                errors.setdefault(int(row), describe(error))
+            features = self._layout.features(subsets[row])
+            scores[model], error = self._judge_one(features, fits.coefficients(model, features), fold)
+            if error:
+                errors.setdefault(row, error)
         return scores
 
-    def _as_fitted(self, subset: Subset, features: np.ndarray, coefficients: np.ndarray, fold: int) -> Fitted:
+    def _judge_one(self, features: np.ndarray, coefficients: np.ndarray, fold: int) -> tuple[float, str]:
+        """One model's score, and why the scorer failed if it did."""
+        prepared, truth = self._fold(fold)
+        if self._has_native_metric:
+            return truth.score(prepared.predict((features, coefficients[None])))[0], ""
+        try:
+            return self._as_fitted(features, coefficients, fold).score(), ""
+        except Exception as error:
+            if self.raise_errors:
+                raise
+            return np.nan, describe(error)
+
+    def _as_fitted(self, features: np.ndarray, coefficients: np.ndarray, fold: int) -> Fitted:
         """The estimator with these coefficients and the test rows that it would be given, for a scorer to call."""
         problem, table, prepared = self.problem, self.problem.columns, self._fold(fold)[0]
-        order = np.argsort(features)
-        order = order[self._layout.mask(subset)[features[order]]]
-        features, model = features[order], clone(problem.estimator)
-        model.coef_, model.n_features_in_ = coefficients[order], len(features)
+        model = clone(problem.estimator)
+        model.coef_, model.n_features_in_ = coefficients, len(features)
         model.intercept_ = prepared.target_mean - prepared.means[features] @ model.coef_
         if table.is_frame and table.all_numbers and not table.has_gaps:
             X = table.take(problem.folds[fold].test, features)
             validate_data(model, X, skip_check_array=True)
         else:
             X = prepared.test_values(features).T
-        return Fitted(problem, model, problem.folds[fold], View(None, X, problem.units.columns(subset)))
+        return Fitted(problem, model, problem.folds[fold], View(None, X, self._sources[features]))
 
     def _fold(self, fold: int | None) -> tuple[LinearFold, Truth]:
         if fold not in self._folds:
@@ -178,21 +182,30 @@ class LinearFitter(Fitter):
         return self._folds[fold]
 
     def _prepare(self, fold: Fold) -> tuple[LinearFold, Truth]:
-        problem, y = self.problem, self.problem.y.astype(float, copy=False)
-        prepared = LinearFold(linear_model(problem.estimator), self._values, y, problem.weights, *fold)
+        problem, prepared = self.problem, LinearFold(linear_model(self.problem.estimator), self._table, *fold)
         weights = None if problem.test_weights is None else problem.test_weights[fold.test]
-        return prepared, Truth(problem.metric.name, y[fold.test], weights)
+        return prepared, Truth(problem.metric.name, self._table.y[fold.test], weights, prepared.target_mean)
+
+    @cached_property
+    def _has_native_metric(self) -> bool:
+        return has_native_metric(self.problem)
 
     @cached_property
     def _folds(self) -> dict[int | None, tuple[LinearFold, Truth]]:
         return {}
 
     @cached_property
-    def _values(self) -> np.ndarray:
-        table = self.problem.columns
+    def _table(self) -> LinearTable:
+        problem, table = self.problem, self.problem.columns
         dtype = np.float32 if not table.is_frame and table.X.dtype == np.float32 else np.float64
-        return np.ascontiguousarray(self.problem.features.matrix(np.arange(table.n_columns), dtype).T)
+        values = np.ascontiguousarray(problem.features.matrix(np.arange(table.n_columns), dtype).T)
+        return LinearTable(values, problem.y.astype(float, copy=False), problem.weights)
+
+    @cached_property
+    def _sources(self) -> np.ndarray:
+        """For each feature, its column of X."""
+        return np.arange(self.problem.columns.n_columns).repeat(self.problem.features.widths)
 
     @cached_property
     def _layout(self) -> Layout:
-        return Layout(self.problem.units.of_column.repeat(self.problem.features.widths))
+        return Layout(self.problem.units.of_column[self._sources])

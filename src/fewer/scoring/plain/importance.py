@@ -12,7 +12,7 @@ from fewer.errors import InputError
 from fewer.scoring.answers import ImportanceKind, Importances, Stopped, describe
 from fewer.scoring.plain.cost import final_model
 from fewer.scoring.plain.narrowing import lists_columns
-from fewer.scoring.plain.permutation import permutation_losses
+from fewer.scoring.plain.permutation import mean_losses, permutation_losses, permutation_rng
 from fewer.scoring.plain.shuffling import beside_shuffled
 from fewer.scoring.plain.training import Fitted, Trainer
 from fewer.scoring.problem import Fold, Problem
@@ -46,10 +46,9 @@ def measure_importances(
     if kind == "model":
         rows = problem.training_rows(fold)
         return Importances(model_importances(trainer.fit(subset, Fold(rows, rows[:1])), getter))
-    rng = np.random.default_rng([problem.seed, 0 if fold is None else fold + 1])
+    rng = permutation_rng(problem, fold)
     losses = [permutation_losses(trainer.fit(subset, inner), rng, check) for inner in held_out_folds(problem, fold)]
-    known = [each for each in losses if np.isfinite(each).all()]
-    return Importances(np.mean(known, axis=0) if known else np.zeros(len(subset)))
+    return Importances(mean_losses(losses))
 
 
 def model_importances(fitted: Fitted, getter: Getter) -> np.ndarray:

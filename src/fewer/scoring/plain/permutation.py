@@ -1,6 +1,6 @@
 """Permutation importance for any fitted model, on its held-out rows."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
@@ -8,6 +8,7 @@ import numpy as np
 
 from fewer.scoring.plain.shuffling import Shuffler
 from fewer.scoring.plain.training import Fitted
+from fewer.scoring.problem import Fold, Problem
 from fewer.table.columns import Columns
 
 CELLS_PER_PREDICTION = 2**20
@@ -33,10 +34,8 @@ def permutation_losses(fitted: Fitted, rng: np.random.Generator, check: Callable
         loss, per_call = stacked_loss, max(1, CELLS_PER_PREDICTION // (n_rows * len(order)))
     else:
         loss, per_call = lambda X: -fitted.score(X), 1
-    if fitted.problem.follows_time:  # a column such as the year may not vary within one block of later rows
-        donors = Columns(fitted.view.train).take(rng.integers(len(fitted.fold.train), size=n_rows), None)
-    else:
-        donors = Columns(fitted.view.test).take(rng.permutation(n_rows), None)
+    from_training, positions = _donors(fitted.problem, fitted.fold, rng)
+    donors = Columns(fitted.view.train if from_training else fitted.view.test).take(positions, None)
     shuffler = Shuffler(fitted.view.test, donors)
     unshuffled, losses = loss(fitted.view.test), np.zeros(len(blocks))
     for first in range(0, len(used), per_call):
@@ -44,6 +43,29 @@ def permutation_losses(fitted: Fitted, rng: np.random.Generator, check: Callable
         positions = used[first : first + per_call]
         losses[positions] = loss(shuffler.stacked([blocks[position] for position in positions])) - unshuffled
     return losses
+
+
+def permutation_rng(problem: Problem, fold: int | None) -> np.random.Generator:
+    return np.random.default_rng([problem.seed, 0 if fold is None else fold + 1])
+
+
+def donor_rows(problem: Problem, fold: Fold, rng: np.random.Generator) -> np.ndarray:
+    """For each test row, the row of the table whose value it gets when a unit is shuffled."""
+    from_training, positions = _donors(problem, fold, rng)
+    return (fold.train if from_training else fold.test)[positions]
+
+
+def mean_losses(by_split: Sequence[np.ndarray]) -> np.ndarray:
+    """Over the splits that could be scored."""
+    known = [losses for losses in by_split if np.isfinite(losses).all()]
+    return np.mean(known, axis=0) if known else np.zeros(len(by_split[0]))
+
+
+def _donors(problem: Problem, fold: Fold, rng: np.random.Generator) -> tuple[bool, np.ndarray]:
+    """Whether the donors are training rows or test rows, and their positions among those."""
+    if problem.follows_time:  # a column such as the year may not vary within one block of later rows
+        return True, rng.integers(len(fold.train), size=len(fold.test))
+    return False, rng.permutation(len(fold.test))
 
 
 def _stacked_loss(fitted: Fitted) -> StackedLoss | None:
