@@ -12,8 +12,9 @@ from sklearn.naive_bayes import GaussianNB
 
 from fewer import InputError, Selector
 from fewer.scoring import walk
-from fewer.scoring.answers import Importances
-from fewer.scoring.evaluator import Budget, Evaluator, Stopped
+from fewer.scoring.answers import Importances, Stopped
+from fewer.scoring.evaluator import Evaluator
+from fewer.scoring.running.budget import Budget
 from fewer.scoring.running.checkpoint import open_checkpoint
 from fewer.scoring.running.journal import Journal
 from fewer.search import HillClimbing

@@ -3,8 +3,11 @@ import math
 import numpy as np
 import pytest
 
+from fewer.scoring.answers import Stopped
 from fewer.scoring.candidate import pack, unpack
-from fewer.scoring.evaluator import Budget, Evaluator, Limits, Stopped
+from fewer.scoring.evaluator import Evaluator
+from fewer.scoring.limits import Limits
+from fewer.scoring.running.budget import Budget
 from tests.scoring.made_up import Formula
 
 
@@ -88,3 +91,20 @@ def test_a_candidate_never_races_a_larger_one_and_is_finished_when_asked_for_in_
     evaluator.score(sets([0, 1]))
     assert evaluator.score(sets([3], [2, 3]), bar=100.0).tolist() == [7, -math.inf]
     assert evaluator.score(sets([2, 3])) == [15]
+
+
+def test_a_batch_is_read_no_further_than_the_budget_reaches():
+    evaluator = Evaluator(Formula(9, lambda subset, fold: sum(subset)), budget=Budget(max_evaluations=3))
+    evaluator.score(sets([1]))
+    batch = iter(sets([0], [1], [0], [2], [3], [4]))
+    with pytest.raises(Stopped, match="max_evaluations"):
+        evaluator.score(batch)
+    assert (evaluator.best.subset, list(batch)) == ({2}, [{4}])
+
+
+@pytest.mark.parametrize("n_folds", [2, 5, 30])
+def test_means_and_spreads_are_numpys_to_the_last_bit(n_folds):
+    scores = np.random.default_rng(0).normal(size=(9, n_folds))
+    evaluator = Evaluator(Formula(9, lambda subset, fold: scores[min(subset), fold], n_folds))
+    assert evaluator.score(sets(*([unit] for unit in range(9)))).tolist() == scores.mean(axis=1).tolist()
+    assert evaluator.history["std_test_score"].tolist() == scores.std(axis=1).tolist()

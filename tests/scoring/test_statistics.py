@@ -9,7 +9,7 @@ from sklearn.feature_selection import f_classif, r_regression
 from sklearn.metrics import mutual_info_score
 
 from fewer.errors import InputError
-from fewer.scoring.statistics import STATISTICS, statistic
+from fewer.scoring.statistics import STATISTICS
 from fewer.selectors.posing import pose
 
 SUPERVISED = [name for name in STATISTICS if name != "variance"]
@@ -18,7 +18,7 @@ SUPERVISED = [name for name in STATISTICS if name != "variance"]
 def measure(name, X, y, pool=None, **options):
     model = DummyRegressor() if y.dtype.kind == "f" else DummyClassifier()
     problem = pose(model, X, y, cv=2, **options)
-    return statistic(problem, name, frozenset(pool or range(len(problem.units))))
+    return STATISTICS[name](problem, frozenset(pool or range(len(problem.units))))
 
 
 @pytest.fixture

@@ -8,7 +8,10 @@ from hypothesis import strategies as st
 from fewer.errors import InputError
 from fewer.scoring import evaluator as evaluator_module
 from fewer.scoring import history, walk
-from fewer.scoring.evaluator import Budget, Evaluator, Limits, Stopped
+from fewer.scoring.answers import Stopped
+from fewer.scoring.evaluator import Evaluator
+from fewer.scoring.limits import Limits
+from fewer.scoring.running.budget import Budget
 from tests.scoring.made_up import Additive
 
 

@@ -5,8 +5,11 @@ from contextlib import nullcontext
 import numpy as np
 from sklearn.dummy import DummyRegressor
 
-from fewer.scoring.evaluator import Budget, Evaluator, Limits
-from fewer.scoring.fitter import Fitter, Importances, Scores, Step
+from fewer.scoring.answers import Importances, Scores, Step
+from fewer.scoring.evaluator import Evaluator
+from fewer.scoring.fitter import Fitter
+from fewer.scoring.limits import Limits
+from fewer.scoring.running.budget import Budget
 from fewer.selectors.chain import Chain
 from fewer.selectors.posing import pose
 

@@ -21,7 +21,7 @@ from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils.estimator_checks import check_sample_weight_equivalence_on_dense_data, parametrize_with_checks
 
 from fewer import InputError, Selector, score_subsets
-from fewer.search import Filter, HillClimbing
+from fewer.search import Filter, Handoff, HillClimbing, Search
 
 X, y = make_classification(120, 4, n_informative=2, n_redundant=0, shuffle=False, random_state=0)
 FRAME = pd.DataFrame(X, columns=list("abcd"))
@@ -245,3 +245,35 @@ def test_tuned_parameters_reach_the_pipeline():
     selector = Selector(DecisionTreeClassifier(), size=1, tune=True, random_state=0).fit(X, y)
     assert selector.best_params_ != {"min_samples_leaf": 1, "max_depth": None}
     assert selector.best_params_.items() <= selector.to_pipeline()[-1].get_params().items()
+
+
+@pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame])
+def test_inverse_transform_takes_text_and_gaps(frame):
+    table = frame({"size": [None, *X[1:, 0]], "noise": X[:, 3], "kind": [None, *np.where(y[1:], "up", "down")]})
+    selector = Selector(Ridge(), "forward", keep=["size", "kind"], size=2).fit(table, y)
+    restored = selector.inverse_transform(selector.transform(table))
+    assert pd.isna(restored[0]).tolist() == [True, False, True]
+    assert restored[1].tolist() == [X[1, 0], 0, "up" if y[1] else "down"]
+    with pytest.raises(InputError, match="3 columns, but 2 were chosen"):
+        selector.inverse_transform(table)
+
+
+class Listing(Search):
+    def __init__(self, subsets=(), prior=None):
+        self.subsets = subsets
+        self.prior = prior
+
+    def run(self, evaluator, given, rng):
+        evaluator.score(iter(self.subsets))
+        return None if self.prior is None else Handoff(given.pool, prior=self.prior)
+
+
+def test_a_search_of_ones_own_may_propose_lists_and_cannot_lose_a_kept_column():
+    selector = Selector(GaussianNB(), Listing([[0, 1], [2, 3]]), keep=[3]).fit(X, y)
+    assert selector.get_support(indices=True).tolist() == [2, 3]
+
+
+@pytest.mark.parametrize(("search", "message"), [(Listing(), "scored no subset"), (Listing(prior=[1, 2]), "4 units")])
+def test_a_mistake_in_a_search_of_ones_own_is_named(search, message):
+    with pytest.raises(InputError, match=message):
+        Selector(GaussianNB(), search).fit(X, y)

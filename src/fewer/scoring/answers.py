@@ -4,14 +4,16 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from fewer.scoring.units import Subset, ascending
-
 ImportanceKind = Literal["model", "permutation", "distinct"]
 """A fitter measures "distinct" as it does "permutation". They differ in how an elimination uses the figures."""
 
 
 class Stopped(Exception):
-    """The work was abandoned: a budget ran out, or somebody asked. The argument says which."""
+    """The work was abandoned: a budget ran out, or somebody asked."""
+
+    def __init__(self, reason: Literal["patience", "max_evaluations", "max_time", "callback"]) -> None:
+        super().__init__(reason)
+        self.reason = reason
 
 
 def describe(error: Exception) -> str:
@@ -54,7 +56,3 @@ class Path(NamedTuple):
     lifetimes: np.ndarray
     """For each unit of the start, in ascending order: at how many of the sizes it was present."""
     error: str = ""
-
-    def support(self, start: Subset, step: int) -> Subset:
-        """The units that were left at `sizes[step]`."""
-        return frozenset(ascending(start)[self.lifetimes > step].tolist())

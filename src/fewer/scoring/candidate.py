@@ -13,7 +13,7 @@ _LIST, _BITS = b"L", b"B"
 
 def pack(subset: Subset, n_units: int) -> bytes:
     """A subset's key: its unit numbers, or a bit per unit where that is much shorter."""
-    if len(subset) <= max(64, n_units // 32):
+    if len(subset) <= 64 or len(subset) <= n_units // 32:
         return _LIST + array("i", sorted(subset)).tobytes()
     mask = np.zeros(n_units, bool)
     mask[np.fromiter(subset, np.intp, len(subset))] = True

@@ -44,22 +44,16 @@ def curves(
         return Curve(units, sizes[: len(scores)], scores, paths[0].lifetimes, error)
 
     def fit_each(subsets: list[Subset], rank: bool) -> list[Step]:
-        return list(
-            work.each(
-                step,
-                [(subset, fold, kind if rank else None) for subset, fold in zip(subsets, folds, strict=True)],
-                Step,
-            )
-        )
+        asked = [(subset, fold, kind if rank else None) for subset, fold in zip(subsets, folds, strict=True)]
+        return list(work.each(_step, asked, Step))
 
     # Going a size at a time gives the same paths, and leaves a curve to choose from if the run is cut short. It forgoes
     # repair, which saves little when the steps are few and large.
     total, is_coarse = seconds[-1] * len(folds), len(sizes) <= FEW_SIZES
     if not work.fitter.repairs or total > work.budget.seconds_left or (is_coarse and total > SECONDS_WORTH_WATCHING):
-        for done, paths in enumerate(
-            eliminate_stepwise(work.fitter.problem, fit_each, folds, pool, sizes, kind, required)
-        ):
-            yield curve(paths), seconds[done] / seconds[-1]
+        steps = eliminate_stepwise(work.fitter.problem, fit_each, folds, pool, sizes, kind, required)
+        for paths, spent in zip(steps, seconds, strict=True):
+            yield curve(paths), spent / seconds[-1]
         return
     groups = [[fold] for fold in folds] if work.n_machines > 1 or seconds[-1] > SECONDS_WORTH_SAVING else [folds]
     paths = []
@@ -86,5 +80,5 @@ def eliminate(
     return Path(np.array(scores), np.array(lifetimes), next(filter(None, errors), ""))
 
 
-def step(fitter: Fitter, subset: Subset, fold: int | None, kind: ImportanceKind | None) -> Step:
+def _step(fitter: Fitter, subset: Subset, fold: int | None, kind: ImportanceKind | None) -> Step:
     return fitter.step(subset, fold, kind)

@@ -1,7 +1,7 @@
 """All that a search sees. It asks about subsets; the cache, racing, budgets, workers and history happen here."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from itertools import islice, tee
 from typing import Any
 
@@ -9,8 +9,8 @@ import numpy as np
 
 from fewer.errors import InputError
 from fewer.scoring.answers import ImportanceKind, Importances, Scores, Stopped
-from fewer.scoring.candidate import Candidate, best_of, pack
-from fewer.scoring.elimination import Curve, curves
+from fewer.scoring.candidate import Candidate, pack
+from fewer.scoring.elimination import curves
 from fewer.scoring.engines import stand_in
 from fewer.scoring.fitter import Fitter
 from fewer.scoring.history import MAX_ROWS, History
@@ -21,15 +21,14 @@ from fewer.scoring.running.budget import Budget, Progress
 from fewer.scoring.running.checkpoint import Checkpoint
 from fewer.scoring.running.work import Work, importances_of
 from fewer.scoring.running.workers import Workers
-from fewer.scoring.statistics import statistic
+from fewer.scoring.statistics import STATISTICS
 from fewer.scoring.units import Subset, ascending
 from fewer.scoring.walk import EverySubset, Walked, walk
-
-__all__ = ["Budget", "Candidate", "Curve", "Evaluator", "Limits", "Progress", "Stopped", "Subset"]
 
 HOPELESS_SECONDS = 3 * 86_400
 LISTED_PER_BATCH = 2048
 RACE_SECONDS = 0.002
+"""About what it costs to race one candidate."""
 
 
 class Evaluator:
@@ -70,39 +69,36 @@ class Evaluator:
         self.begin("search")
 
     def score(
-        self, subsets: Sequence[Subset], near: Subset | None = None, bar: float | None = None, *, adaptive: bool = True
+        self, subsets: Iterable[Subset], near: Subset | None = None, bar: float | None = None, *, adaptive: bool = True
     ) -> np.ndarray:
         """One step of a search: each subset's score, or -inf if it failed, was raced, or is empty.
 
         `near` is a subset that these differ little from. `bar` allows racing: scores below it do not matter to the
-        caller, and `math.inf` says that only the batch's winner does. Subsets outside the size limits may be scored,
+        caller, and `math.inf` says that only the batch's winner does. Subsets that break the limits may be scored,
         but cannot be the answer. Repeats come from the cache and cost no budget. `adaptive=False` says that the
         subsets were not proposed in the light of these folds' scores, so that they need no fresh ones.
         """
         if self._idle_steps == self.budget.patience:
             raise Stopped("patience")
         self.is_adaptive |= adaptive
-        bar = bar if self._racing and not self._is_trifling(subsets) else None
-        keys = [pack(subset, self.n_units) for subset in subsets]
-        settled = self._raced if bar is not None else ()
-        new = {
-            key: subset
-            for key, subset in zip(keys, subsets, strict=True)
-            if subset and key not in self._means and key not in settled
-        }
-        self._score_new(new, near, bar)
-        means = np.array([self._means.get(key, -np.inf) for key in keys])
-        top = means.max(initial=-np.inf)
+        keys, new = self._read(subsets)
+        if bar is None or not self._racing or (len(keys) == 1 and all(map(self._is_trifling, new.values()))):
+            bar = None
+        if bar is not None:
+            new = {key: subset for key, subset in new.items() if key not in self._raced}
+        self._score_new(new, frozenset(near) if near else None, bar)
+        means = [self._means.get(key, -math.inf) for key in keys]
+        top = max(means, default=-math.inf)
         self._idle_steps = 0 if top > self._stage_best else self._idle_steps + 1
         self._stage_best = max(top, self._stage_best)
-        return means
+        return np.array(means)
 
     def candidate(self, subset: Subset) -> Candidate | None:
         """One subset with its fold scores, whatever budget is left; None if it fails."""
         scores, errors = self._work.all_scores([subset], range(self.n_folds), None)
         if (key := pack(subset, self.n_units)) not in self._means and self.evaluations_left:
             self._means[key] = self.history.add([subset], [key], scores, self.stage)[0]
-        self.history.first_error = self.history.first_error or errors.get(0, "")
+        self.history.note_error(errors.get(0, ""))
         return Candidate(subset, float(scores.mean()), scores[0], self.stage) if np.isfinite(scores).all() else None
 
     def every_cost(self, pool: Subset) -> tuple[int, float]:
@@ -130,7 +126,7 @@ class Evaluator:
         while batch := {pack(subset, self.n_units): subset for subset in islice(subsets, LISTED_PER_BATCH)}:
             self._score_new({key: batch[key] for key in batch if key not in self._means}, None, None, remember=False)
 
-    def eliminate(self, pool: Subset, sizes: Sequence[int], kind: ImportanceKind = "permutation") -> Curve:
+    def eliminate(self, pool: Subset, sizes: Sequence[int], kind: ImportanceKind = "permutation") -> None:
         """Eliminate from the pool down `sizes`, within each fold and on all rows.
 
         Each size becomes a candidate: the subset that is left on all rows, with the scores of the folds' own
@@ -146,14 +142,13 @@ class Evaluator:
         self.ranking, recorded = np.zeros(self.n_units), 0
         for curve, fraction in curves(self._work, pool, sizes, kind, self.required):
             self.ranking[ascending(pool)] = curve.lifetimes
-            self.history.first_error = self.history.first_error or curve.error
+            self.history.note_error(curve.error)
             if fresh := [curve.subset(step) for step in range(recorded, len(curve.sizes))]:
                 self.history.add(
                     fresh, [pack(subset, self.n_units) for subset in fresh], curve.fold_scores[recorded:], self.stage
                 )
             recorded = len(curve.sizes)
             self.advance(fraction)
-        return curve
 
     def importances(
         self, subset: Subset, kind: ImportanceKind = "permutation", shadow_seed: int | None = None
@@ -163,14 +158,14 @@ class Evaluator:
         (found,) = self._work.each(importances_of, [(subset, kind, shadow_seed)], Importances)
         if found.error and np.isneginf(found.real).all():
             raise InputError(f"The model could not be fitted. The first cause: {found.error}")
-        self.history.first_error = self.history.first_error or found.error
+        self.history.note_error(found.error)
         return found
 
     def statistic(self, name: str, pool: Subset) -> np.ndarray:
         """A filter statistic on all rows, in ascending order of unit."""
         self.budget.check_clock()
         self._on_progress()
-        return statistic(self.problem, name, pool)
+        return STATISTICS[name](self.problem, pool)
 
     def proxy(self, n_rows: int | None = None) -> "Evaluator":
         """An evaluator of a quick forest on the same folds and clock, whose candidates are never the answer.
@@ -207,7 +202,7 @@ class Evaluator:
 
     @property
     def best(self) -> Candidate | None:
-        return best_of(self.front)
+        return self.history.best
 
     @property
     def evaluations_left(self) -> float:
@@ -234,9 +229,21 @@ class Evaluator:
     def note(self, sentence: str) -> None:
         self.notes.append(sentence)
 
-    def _is_trifling(self, subsets: Sequence[Subset]) -> bool:
+    def _read(self, subsets: Iterable[Subset]) -> tuple[list[bytes], dict[bytes, Subset]]:
+        """The subsets' keys, and those that have no score yet. It reads no further than the budget reaches."""
+        keys, new, left = [], {}, self.evaluations_left
+        for subset in map(frozenset, subsets):
+            keys.append(key := pack(subset, self.n_units))
+            if subset and key not in self._means and key not in new:
+                new[key] = subset
+                left -= key not in self._raced
+                if left < 0:
+                    break
+        return keys, new
+
+    def _is_trifling(self, subset: Subset) -> bool:
         """Whether a lone candidate's folds take less time than racing them would."""
-        return len(subsets) == 1 and self.n_folds * self.fitter.cost(len(subsets[0])) < RACE_SECONDS
+        return self.n_folds * self.fitter.cost(len(subset)) < RACE_SECONDS
 
     def _score_new(
         self, new: dict[bytes, Subset], near: Subset | None, bar: float | None, remember: bool = True
@@ -255,11 +262,11 @@ class Evaluator:
         for rows, scores, raced in parts:
             finished = [keys[row] for row in rows]
             means = self.history.add([subsets[row] for row in rows], finished, scores.values, self.stage, raced)
-            self.history.first_error = self.history.first_error or next(iter(scores.errors.values()), "")
+            self.history.note_error(next(iter(scores.errors.values()), ""))
             if raced:
                 self._raced.update(finished)
             elif remember:
-                self._means.update(zip(finished, means.tolist(), strict=True))
+                self._means.update(zip(finished, means, strict=True))
             self._on_progress()
         if len(keys) < len(new):
             raise Stopped("max_evaluations")

@@ -17,8 +17,6 @@ from fewer.scoring.problem import Fold, Problem
 from fewer.scoring.stepwise import eliminate_stepwise
 from fewer.scoring.units import Subset
 
-__all__ = ["Fitter", "ImportanceKind", "Importances", "Path", "Scores", "Stopped"]
-
 
 class Fitter:
     """Fits one problem's model on subsets. Folds are named by their position in `problem.folds`; None is all rows.
@@ -32,6 +30,7 @@ class Fitter:
     repairs: ClassVar[bool] = False
     """Whether `eliminate` reuses work between sizes. If not, it is run a size at a time and saved after each."""
     is_linear: ClassVar[bool] = False
+    """Whether it is the linear engine, whose rankings the planner trusts on a wide table."""
 
     def __init__(
         self,

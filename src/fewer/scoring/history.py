@@ -1,9 +1,9 @@
 """The append-only record of every candidate."""
 
+import math
 from bisect import bisect_right
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -12,8 +12,6 @@ from fewer.scoring.limits import Limits
 from fewer.scoring.units import Subset
 
 MAX_ROWS = 2**22
-OK, FAILED, RACED = range(3)
-STATUSES = np.array(["ok", "failed", "raced"], object)
 
 
 class Subsets(Protocol):
@@ -25,8 +23,7 @@ class Subsets(Protocol):
         """Mark each subset's units in its row of a boolean [subset, unit] matrix."""
 
 
-@dataclass(frozen=True)
-class Listed:
+class Listed(NamedTuple):
     keys: Sequence[bytes]
     lengths: Sequence[int]
 
@@ -38,13 +35,17 @@ class Listed:
             row[unpack(key)] = True
 
 
-@dataclass(frozen=True)
-class Rows:
+class Rows(NamedTuple):
     subsets: Subsets
     mean: np.ndarray
+    """NaN for a candidate that failed or was raced."""
     std: np.ndarray
-    status: np.ndarray
     stage: str
+    raced: bool = False
+
+    @property
+    def statuses(self) -> np.ndarray:
+        return np.array(["ok", "raced" if self.raced else "failed"], object)[np.isnan(self.mean).view(np.int8)]
 
 
 class History(Mapping[str, np.ndarray]):
@@ -60,6 +61,8 @@ class History(Mapping[str, np.ndarray]):
         self.count = 0
         self.n_failed = 0
         self.first_error = ""
+        self.best: Candidate | None = None
+        """Of an allowed size."""
         self.best_by_size: dict[int, Candidate] = {}
         self.best_by_cost: list[Candidate] = []
         """If units have prices: the allowed candidates that beat every cheaper one, cheapest first."""
@@ -71,20 +74,23 @@ class History(Mapping[str, np.ndarray]):
 
     def add(
         self, subsets: Sequence[Subset], keys: Sequence[bytes], scores: np.ndarray, stage: str, raced: bool = False
-    ) -> np.ndarray:
+    ) -> list[float]:
         """Record candidates from their [subset, fold] scores. Returns their means, with -inf for no score."""
-        with np.errstate(invalid="ignore", over="ignore"):
-            mean, std = scores.mean(axis=1), scores.std(axis=1)
-        is_scored = np.isfinite(mean) & (not raced)
-        mean[~is_scored] = std[~is_scored] = np.nan
-        status = np.where(is_scored, OK, RACED if raced else FAILED).astype(np.int8)
-        rows = Rows(Listed(keys, [len(subset) for subset in subsets]), mean, std, status, stage)
-        self.extend(rows, len(subsets), int((status == FAILED).sum()))
-        for row in np.argsort(-mean)[: is_scored.sum()].tolist():
-            rival = self.best_by_size.get(len(subsets[row]))
-            if rival is None or mean[row] >= rival.score or self._limits.costs is not None:
-                self.offer(Candidate(subsets[row], float(mean[row]), scores[row].copy(), stage))
-        return np.where(is_scored, mean, -np.inf)
+        mean, std = _mean_and_std(scores)
+        sizes, means, n_failed = list(map(len, subsets)), mean.tolist(), 0
+        for row, score in enumerate(means):
+            if raced or not math.isfinite(score):
+                mean[row], std[row], means[row] = np.nan, np.nan, -math.inf
+                n_failed += not raced
+        self.extend(Rows(Listed(keys, sizes), mean, std, stage, raced), len(subsets), n_failed)
+        for row in sorted(range(len(means)), key=means.__getitem__, reverse=True):
+            rival, score = self.best_by_size.get(sizes[row]), means[row]
+            if score > -math.inf and (rival is None or score >= rival.score or self._limits.costs is not None):
+                self.offer(Candidate(subsets[row], score, scores[row].copy(), stage))
+        return means
+
+    def note_error(self, cause: str) -> None:
+        self.first_error = self.first_error or cause
 
     def extend(self, rows: Rows | None, count: int, n_failed: int) -> None:
         """Count candidates, and keep their rows while there is room. None says that there will be no room."""
@@ -94,10 +100,16 @@ class History(Mapping[str, np.ndarray]):
             self._rows.append(rows)
 
     def offer(self, candidate: Candidate) -> None:
+        if not self._limits.required <= candidate.subset:
+            return
         rival = self.best_by_size.get(candidate.size)
         if rival is None or candidate.beats(rival):
             self.best_by_size[candidate.size] = candidate
-        if self._limits.costs is not None and self._limits.allows(candidate.size):
+        if not self._limits.allows(candidate.size):
+            return
+        if self.best is None or candidate.beats(self.best):
+            self.best = candidate
+        if self._limits.costs is not None:
             steps, cost = self.best_by_cost, self._limits.cost
             dearer = bisect_right(steps, cost(candidate.subset), key=lambda step: cost(step.subset))
             if not dearer or candidate.score >= steps[dearer - 1].score:
@@ -122,11 +134,11 @@ class History(Mapping[str, np.ndarray]):
             case "n_features":
                 return _join([rows.subsets.sizes() for rows in parts], np.intp)
             case "mean_test_score":
-                return _join([np.where(rows.status == FAILED, self.error_score, rows.mean) for rows in parts], float)
+                return _join([self._shown_means(rows) for rows in parts], float)
             case "std_test_score":
                 return _join([rows.std for rows in parts], float)
             case "status":
-                return STATUSES[_join([rows.status for rows in parts], np.int8)]
+                return _join([rows.statuses for rows in parts], object)
         return np.array([rows.stage for rows in parts], object).repeat([len(rows.mean) for rows in parts])
 
     def __iter__(self) -> Iterator[str]:
@@ -148,7 +160,10 @@ class History(Mapping[str, np.ndarray]):
 
     def _rows_of(self, best: Candidate) -> Rows:
         subsets = Listed([pack(best.subset, self._n_units)], [best.size])
-        return Rows(subsets, np.array([best.score]), np.array([best.fold_scores.std()]), np.full(1, OK), best.stage)
+        return Rows(subsets, np.array([best.score]), np.array([best.fold_scores.std()]), best.stage)
+
+    def _shown_means(self, rows: Rows) -> np.ndarray:
+        return rows.mean if rows.raced else np.where(np.isnan(rows.mean), self.error_score, rows.mean)
 
     def _support(self, parts: list[Rows]) -> np.ndarray:
         matrix, first = np.zeros((sum(len(rows.mean) for rows in parts), self._n_units), bool), 0
@@ -156,6 +171,14 @@ class History(Mapping[str, np.ndarray]):
             rows.subsets.unpack_into(matrix[first : first + len(rows.mean)])
             first += len(rows.mean)
         return matrix if self._n_units == len(self._unit_of_column) else matrix[:, self._unit_of_column]
+
+
+@np.errstate(invalid="ignore", over="ignore")
+def _mean_and_std(scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Of each row, exactly as NumPy's methods give them, whose overhead would be much of a quick candidate's time."""
+    n_folds = scores.shape[1]
+    mean = np.add.reduce(scores, axis=1) / n_folds
+    return mean, np.sqrt(np.add.reduce(np.square(scores - mean[:, None]), axis=1) / n_folds)
 
 
 def _join(arrays: list[np.ndarray], dtype: type) -> np.ndarray:

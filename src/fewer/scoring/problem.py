@@ -11,11 +11,9 @@ from sklearn.model_selection import GroupShuffleSplit
 
 from fewer.scoring.metric import Metric
 from fewer.scoring.sampling import sample_rows
-from fewer.scoring.units import Subset, Units
+from fewer.scoring.units import Units
 from fewer.table.columns import Columns
 from fewer.table.encoding import Features
-
-__all__ = ["Fold", "Problem", "Subset"]
 
 
 class Fold(NamedTuple):

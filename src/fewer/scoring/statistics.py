@@ -27,11 +27,6 @@ class Target(NamedTuple):
     """Each row's class, or the bin of its value."""
 
 
-def statistic(problem: Problem, name: str, pool: Subset) -> np.ndarray:
-    """One value per unit of the pool, in ascending order of unit. Higher is better."""
-    return STATISTICS[name](problem, pool)
-
-
 def variance(problem: Problem, pool: Subset) -> np.ndarray:
     """For a text column, the summed variance of its dummies."""
     weights = _weights(problem)
@@ -95,6 +90,7 @@ STATISTICS: dict[str, Callable[[Problem, Subset], np.ndarray]] = {
     "mutual-information": mutual_information,
     "mrmr": mrmr,
 }
+"""Each gives one value per unit of the pool, in ascending order of unit. Higher is better."""
 
 
 def _association(problem: Problem, pool: Subset, scale: Callable[[np.ndarray, int, int], np.ndarray]) -> np.ndarray:

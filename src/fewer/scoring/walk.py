@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fewer.scoring.fitter import Fitter
-from fewer.scoring.history import FAILED, OK, Rows
+from fewer.scoring.history import Rows
 from fewer.scoring.limits import Limits
 from fewer.scoring.units import Subset
 
@@ -62,8 +62,7 @@ class Walked(NamedTuple):
     std: np.ndarray
 
     def rows(self, block: Block, stage: str) -> Rows | None:
-        status = np.where(np.isnan(self.mean), np.int8(FAILED), np.int8(OK))
-        return Rows(block, self.mean, self.std, status, stage) if len(self.mean) == self.n_subsets else None
+        return Rows(block, self.mean, self.std, stage) if len(self.mean) == self.n_subsets else None
 
 
 def walk(fitter: Fitter, block: Block, keep_rows: bool, prices: list[float] | None) -> Walked:

@@ -1,5 +1,6 @@
 """What every search is: a few parameters and one method that asks the evaluator."""
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -42,6 +43,4 @@ class Search(BaseEstimator, ABC):
     @property
     def name(self) -> str:
         """The stage's name in progress and in the history."""
-        return "".join(f"-{letter.lower()}" if letter.isupper() else letter for letter in type(self).__name__).lstrip(
-            "-"
-        )
+        return re.sub("(?<=.)(?=[A-Z])", "-", type(self).__name__).lower()

@@ -64,7 +64,7 @@ class Boruta(Search):
             named = {name: frozenset(units[verdicts == code].tolist()) for name, code in VERDICTS.items()}
             return Handoff(frozenset(units[verdicts >= least].tolist()), prior=prior, verdicts=named)
 
-        for rounds in range(1, self.rounds + 1):
+        for done in range(1, self.rounds + 1):
             undecided = verdicts == TENTATIVE
             if not undecided.any():
                 break
@@ -72,13 +72,13 @@ class Boruta(Search):
             judge, found = self._measure(judge, frozenset(units[fitted].tolist()), int(rng.integers(2**31)))
             hits[fitted] += found.real > np.percentile(np.asarray(found.shadow), self.percentile, method="lower")
             strength[fitted] += found.real
-            if rounds == 1 and found.error:
+            if done == 1 and found.error:
                 evaluator.score([given.pool])  # so that the failure is in the history, and the user is warned
             # The level allows for looking after every round and, before confirming, for testing every column.
-            verdicts[undecided & (bdtr(hits, rounds, 0.5) < self.alpha / rounds)] = REJECTED
-            verdicts[undecided & (bdtr(rounds - hits, rounds, 0.5) < self.alpha / max(rounds, len(units)))] = CONFIRMED
+            verdicts[undecided & (bdtr(hits, done, 0.5) < self.alpha / done)] = REJECTED
+            verdicts[undecided & (bdtr(done - hits, done, 0.5) < self.alpha / max(done, len(units)))] = CONFIRMED
             evaluator.hold(handoff(TENTATIVE))
-            evaluator.advance(rounds / self.rounds)
+            evaluator.advance(done / self.rounds)
         result = handoff(TENTATIVE if self.keep_tentative else CONFIRMED)
         if len(result.pool) < evaluator.min_size:
             evaluator.note(

@@ -74,6 +74,6 @@ class HillClimbing(Search):
                 (score,) = evaluator.score([current])
             changes = [space.fresh(partial(change, current, step % climb / climb)) for _ in range(self.neighbours)]
             scores = evaluator.score(changes, near=current, bar=score)
-            if scores.max() >= score:
-                current, score = changes[scores.argmax()], scores.max()
+            if scores[best := scores.argmax()] >= score:
+                current, score = changes[best], scores[best]
             evaluator.advance((step + 1) / steps)

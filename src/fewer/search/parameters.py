@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 from numbers import Integral, Real
-from typing import Any
+from typing import Any, TypeGuard
 
 from fewer.errors import InputError
 
@@ -15,7 +15,7 @@ def is_number(value: Any) -> bool:
     return isinstance(value, Real) and not isinstance(value, bool) and value == value
 
 
-def is_share(value: Any) -> bool:
+def is_share(value: Any) -> TypeGuard[float]:
     """Above 0 and at most 1."""
     return is_number(value) and 0 < value <= 1
 

@@ -123,9 +123,9 @@ def _ranked_flips(
     units, scores = ascending(movable), np.empty(len(movable))
     batch = max(1, UNITS_PER_BATCH // (len(subset) + 1))
     for first in range(0, len(units), batch):
-        flips = [
+        flips = (
             subset - {unit} if unit in subset else subset | {unit} for unit in units[first : first + batch].tolist()
-        ]
-        scores[first : first + batch] = evaluator.score(flips, near=subset or None, bar=bar)
+        )
+        scores[first : first + batch] = evaluator.score(flips, near=subset, bar=bar)
     order = np.argsort(-scores, kind="stable")
     return units[order].tolist(), scores[order]

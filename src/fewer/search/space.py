@@ -11,6 +11,7 @@ import numpy as np
 from fewer.scoring.evaluator import Evaluator
 from fewer.scoring.units import Subset, ascending
 from fewer.search.base import Handoff
+from fewer.search.parameters import is_share
 
 Start = float | Collection[Any] | None
 """A share of the pool, or columns by name or position. None is the previous stage's best, or else a few units."""
@@ -30,11 +31,11 @@ class Space:
         self.smallest = min(max(1, evaluator.min_size, len(self.required)), self.largest)
         self.free = ascending(given.pool - self.required)
         """The units that can come and go, the most promising first if there is a prior."""
-        self._odds = np.ones(len(self.free))
+        odds = np.ones(len(self.free))
         if given.prior is not None:
             self.free = self.free[np.argsort(-given.prior[self.free], kind="stable")]
-            self._odds /= FAVOURITES + np.arange(len(self.free))
-        self._cumulative_odds = (np.cumsum(self._odds) / self._odds.sum()).tolist()
+            odds /= FAVOURITES + np.arange(len(self.free))
+        self._cumulative_odds, self._mean_waits = (np.cumsum(odds) / odds.sum()).tolist(), 1 / odds
         self._proposed: set[int] = set()
         self._count = self._count_subsets()
 
@@ -42,7 +43,7 @@ class Space:
     def is_exhausted(self) -> bool:
         return len(self._proposed) >= self._count
 
-    def first(self, start: Start) -> Subset:
+    def first(self, start: Start = None) -> Subset:
         """Where a search begins."""
         if isinstance(start, Collection):
             subset = self.fitted(self._evaluator.problem.units.subset(start) & self._given.pool)
@@ -56,8 +57,7 @@ class Space:
 
     def random(self, start: Start = None) -> Subset:
         """Each unit with the chance `start` if that is a share, or else a few units."""
-        is_share = not (start is None or isinstance(start, Collection))
-        count = self._rng.binomial(len(self.free), start) if is_share else self._small_size
+        count = self._rng.binomial(len(self.free), start) if is_share(start) else self._small_size
         return self.of_size(len(self.required) + count)
 
     def of_any_size(self, most: int) -> Subset:
@@ -67,9 +67,8 @@ class Space:
 
     def founders(self, start: Start, count: int) -> list[Subset]:
         """A first population. Without a share to start from, its sizes vary so that selection can find the scale."""
-        is_share = not (start is None or isinstance(start, Collection))
         most = self.smallest + LARGEST_FOUNDER
-        draw = partial(self.random, start) if is_share else partial(self.of_any_size, most)
+        draw = partial(self.random, start) if is_share(start) else partial(self.of_any_size, most)
         return [self.fresh(draw) for _ in range(count)]
 
     def of_size(self, size: int) -> Subset:
@@ -131,13 +130,17 @@ class Space:
             unit = int(self.free[bisect(self._cumulative_odds, self._rng.random(), hi=len(self.free) - 1)])
             if unit not in subset:
                 return subset | {unit}
-        waits = self._rng.exponential(1 / self._odds)
-        waits[np.isin(self.free, list(subset))] = np.inf
+        # The first to arrive, when each waits a random time that its odds shorten, are a weighted sample.
+        waits = self._rng.standard_exponential(len(self.free)) * self._mean_waits
+        is_taken = np.zeros(self._evaluator.n_units, bool)
+        is_taken[list(subset)] = True
+        waits[is_taken[self.free]] = np.inf
         return subset.union(self.free[np.argpartition(waits, count - 1)[:count]].tolist())
 
     def _shrunk(self, subset: Subset, count: int) -> Subset:
         members = sorted(subset - self.required)
-        return subset.difference(members[place] for place in self._rng.permutation(len(members))[:count])
+        self._rng.shuffle(members)
+        return subset.difference(members[:count])
 
     def _count_subsets(self) -> float:
         """Exact if a search could come to the end of them."""

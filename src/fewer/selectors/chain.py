@@ -11,12 +11,13 @@ import numpy as np
 from sklearn.exceptions import FitFailedWarning
 
 from fewer.errors import InputError
+from fewer.scoring.answers import Stopped
 from fewer.scoring.candidate import Candidate, best_of
-from fewer.scoring.evaluator import Evaluator, Stopped, Subset
+from fewer.scoring.evaluator import Evaluator
 from fewer.scoring.problem import Fold
 from fewer.scoring.size_rule import Choice, smallest_within_tolerance
 from fewer.scoring.statistics import f_test
-from fewer.scoring.units import ascending
+from fewer.scoring.units import Subset, ascending
 from fewer.search.base import Handoff, Search
 from fewer.selectors.tuning import Tuner
 
@@ -74,12 +75,13 @@ class Chain:
         return self.stopped_by in ("max_time", "callback", "interrupt")
 
     def _run_stage(self, stage: Search, position: int) -> bool:
+        """Returns whether the stage ended with a pool, and not with scored candidates."""
         evaluator, given = self.evaluator, self.handoff
         evaluator.ranking = None
         try:
             left = stage.run(evaluator, given, np.random.default_rng([evaluator.problem.seed, 2, position]))
         except Stopped as stop:
-            if stop.args != ("patience",):
+            if stop.reason != "patience":
                 raise
             self.stopped_by, left = "patience", evaluator.held
         if left is None:
@@ -92,7 +94,12 @@ class Chain:
 
     def _narrow(self, left: Handoff) -> None:
         given = self.handoff
-        prior = given.prior if left.prior is None else left.prior
+        prior = given.prior if left.prior is None else np.asarray(left.prior)
+        if prior is not None and prior.shape != (self.evaluator.n_units,):
+            raise InputError(
+                f"The {self.evaluator.stage} search handed on a prior of shape {prior.shape}; "
+                f"give one number for each of the table's {self.evaluator.n_units:,} units, in the pool or not."
+            )
         pool = self._resized(left.pool, prior, len(left.pool | self.evaluator.required))
         start = left.start or (given.start or frozenset()) & pool
         self.handoff = Handoff(pool, start or None, prior, {**given.verdicts, **left.verdicts})
@@ -144,6 +151,11 @@ class Chain:
         cause = history.first_error or "the score was not a number"
         ran_out = self.is_cut_short or (self.stopped_by and history.best_by_size)
         if not has_answer and not ran_out:
+            if not history.n_failed and not history.first_error:
+                raise InputError(
+                    "The search scored no subset that keep, size, min_features and max_features allow; "
+                    "use another search, or end the chain with one that does."
+                )
             what = f"{type(problem.estimator).__name__} and the scorer '{problem.metric}'"
             raise InputError(f"No subset of an allowed size could be scored with {what}. The first cause: {cause}")
         if history.n_failed:
@@ -158,5 +170,4 @@ class Chain:
         except KeyboardInterrupt as interruption:
             self.stopped_by, self.interruption = "interrupt", interruption
         except Stopped as stop:
-            # Only the clock stops a fitter, which does not know why.
-            self.stopped_by = stop.args[0] if stop.args else "max_time"
+            self.stopped_by = stop.reason

@@ -1,25 +1,27 @@
 """A selector's options, checked and put in the evaluator's terms."""
 
 from collections.abc import Mapping
-from numbers import Integral, Real
+from numbers import Real
 from typing import Any
 
 import numpy as np
 
 from fewer.errors import InputError
-from fewer.scoring.evaluator import Evaluator, Limits
+from fewer.scoring.evaluator import Evaluator
+from fewer.scoring.limits import Limits
 from fewer.scoring.units import Units
 from fewer.search import parse
 from fewer.search.base import Search
+from fewer.search.parameters import is_whole
 from fewer.selectors.planner import Plan, plan
 
 
 def check_options(selector: Any) -> None:
     for name in ("min_features", "max_features", "max_evaluations", "patience"):
         value = getattr(selector, name)
-        if not _is_count(value) and (value is not None or name == "min_features"):
+        if not is_whole(value) and (value is not None or name == "min_features"):
             raise InputError(f"{name} must be a whole number of at least 1, not {value!r}.")
-    if selector.size not in ("auto", "best") and not _is_count(selector.size):
+    if selector.size not in ("auto", "best") and not is_whole(selector.size):
         raise InputError(f"size must be 'auto', 'best' or a whole number of at least 1, not {selector.size!r}.")
     if selector.max_loss is not None and not (isinstance(selector.max_loss, Real) and float(selector.max_loss) >= 0):
         raise InputError(f"max_loss must be a number that is not negative, not {selector.max_loss!r}.")
@@ -88,7 +90,3 @@ def _unit_costs(costs: Any, units: Units) -> np.ndarray:
     if not np.isfinite(prices).all() or (prices < 0).any():
         raise InputError("costs must be finite and not negative.")
     return np.where(np.bincount(owners, minlength=len(units)), np.bincount(owners, prices, len(units)), 1.0)
-
-
-def _is_count(value: Any) -> bool:
-    return isinstance(value, Integral) and not isinstance(value, bool) and int(value) >= 1

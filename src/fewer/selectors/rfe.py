@@ -196,7 +196,7 @@ class _ColumnMajor(Columns):
     def take(self, rows: np.ndarray | None, columns: np.ndarray | None) -> Any:
         if self.is_frame or self.is_sparse or rows is None or columns is None:
             return super().take(rows, columns)
-        return self.X.T[np.ix_(columns, rows)].T
+        return self.X[:, columns].T.take(rows, axis=1).T
 
 
 def _squared_importances(getter: Any, model: Any) -> np.ndarray:

@@ -5,6 +5,7 @@ from functools import partial
 from os import PathLike
 from typing import Any, ClassVar, NamedTuple, Self
 
+import narwhals as nw
 import numpy as np
 from sklearn.base import BaseEstimator, MetaEstimatorMixin, clone
 from sklearn.feature_selection import SelectorMixin
@@ -12,10 +13,12 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from fewer.errors import InputError
 from fewer.scoring.candidate import Candidate, undominated
 from fewer.scoring.engines import choose_fitter
-from fewer.scoring.evaluator import Budget, Evaluator
+from fewer.scoring.evaluator import Evaluator
 from fewer.scoring.problem import Problem
+from fewer.scoring.running.budget import Budget
 from fewer.scoring.running.checkpoint import Checkpoint, open_checkpoint
 from fewer.scoring.running.memory import check_memory
 from fewer.scoring.running.workers import Workers
@@ -187,6 +190,25 @@ class Selector(CallbackSupportMixin, SelectorMixin, MetaEstimatorMixin, BaseEsti
         table = Columns(X)
         validate_data(self, table.X, skip_check_array=True, reset=False)
         return table.sliced(np.flatnonzero(self.support_))
+
+    def inverse_transform(self, X: Any) -> Any:
+        """X as an array, with zeros where columns were dropped. A frame with text or gaps gives one of objects."""
+        check_is_fitted(self)
+        table = Columns(X)
+        if table.n_columns != self.support_.sum():
+            raise InputError(
+                f"X has {table.n_columns:,} columns, but {self.support_.sum():,} were chosen; "
+                "pass what transform returns."
+            )
+        if table.is_sparse or (table.is_plain and not table.has_gaps):
+            return super().inverse_transform(X)
+        values = table.X
+        if table.is_frame:
+            columns = [column.to_list() for column in nw.from_native(X, eager_only=True).iter_columns()]
+            values = np.column_stack([np.fromiter(cells, object) for cells in columns])
+        restored = np.zeros((table.n_rows, len(self.support_)), values.dtype)
+        restored[:, self.support_] = values
+        return restored
 
     def to_pipeline(self) -> Pipeline:
         """What was scored (the columns, their encoding and the model) as an unfitted pipeline."""

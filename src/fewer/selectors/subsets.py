@@ -37,7 +37,6 @@ def score_subsets(
     A subset is a sequence of column names or positions; a column brings the rest of its group with it. A fit that
     fails leaves NaN, with one warning. The other parameters are those of `Selector` and its `fit`.
     """
-    rows = {"groups": groups, "sample_weight": sample_weight}
     problem = pose(
         estimator,
         X,
@@ -45,9 +44,10 @@ def score_subsets(
         task=task,
         scoring=scoring,
         cv=cv,
+        groups=groups,
+        sample_weight=sample_weight,
         feature_groups=feature_groups,
         seed=seed_from(random_state),
-        **rows,
     )
     units = [problem.units.subset(subset) for subset in subsets]
     if not all(units):

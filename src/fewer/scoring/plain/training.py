@@ -1,5 +1,6 @@
 """One fit of the user's estimator: the right rows, the subset's columns, and the encoding that the model needs."""
 
+import copy
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -36,9 +37,9 @@ class Fitted:
     fold: Fold
     view: View
 
-    def score(self, X: Any = None, rows: np.ndarray | None = None) -> float:
-        """On the fold's test rows, or on other data that stands for `rows`."""
-        problem, rows = self.problem, self.fold.test if rows is None else rows
+    def score(self, X: Any = None) -> float:
+        """On the fold's test rows, or on an altered copy of them."""
+        problem, rows = self.problem, self.fold.test
         options = FitParams(problem.score_params, problem.columns).of(rows, None)
         if problem.test_weights is not None:
             options["sample_weight"] = problem.test_weights[rows]
@@ -72,7 +73,10 @@ class Trainer:
     def _model(self, sources: np.ndarray) -> Any:
         """For features made from these columns of X, where a date or text may make several."""
         estimator, table = self.problem.estimator, self.problem.columns
-        model = narrowed(estimator, table, sources) if self._lists_columns else clone(estimator)
+        if self._lists_columns:
+            model = narrowed(estimator, table, sources)
+        else:
+            model = clone(estimator) if self._flat_clone is None else copy.copy(self._flat_clone)
         if self.encoder is not None and self.encoder.text == "code":
             # LightGBM warns about the usual name of this parameter, but not about its alias.
             coded = np.flatnonzero(table.holds[sources] == Holds.LEVELS).tolist()
@@ -95,6 +99,14 @@ class Trainer:
         return View(
             Columns(whole.train).take(None, present), Columns(whole.test).take(None, present), whole.sources[present]
         )
+
+    @cached_property
+    def _flat_clone(self) -> Any:
+        """A clone, if it holds nothing mutable. A copy of it is then as good as another clone, and far quicker."""
+        model = clone(self.problem.estimator)
+        is_known = type(model).__module__.startswith("sklearn.")
+        is_flat = is_known and all(isinstance(value, str | int | float | None) for value in vars(model).values())
+        return model if is_flat else None
 
     @cached_property
     def _caches(self) -> bool:

@@ -45,8 +45,7 @@ class Work:
         answers = self._run(_score, tasks)
         for rows in chunks:
             parts = [next(answers) for _ in fold_groups]
-            errors = {row: cause for part in reversed(parts) for row, cause in part.errors.items()}
-            scores = Scores(np.hstack([part.values for part in parts], dtype=float), errors)
+            scores = parts[0] if len(parts) == 1 else _side_by_side(parts)
             if self._journal:
                 self._journal.save_scores([subsets[row] for row in rows], folds, scores)
             if rows is chunks[-1]:
@@ -93,8 +92,9 @@ class Work:
     def _cut(
         self, rows: Sequence[int], size: int, folds: Sequence[int]
     ) -> tuple[list[Sequence[int]], list[Sequence[int]]]:
+        """Into runs of rows and groups of folds. A task is one of each."""
         is_native, slots = self.fitter.engine == "native", self.n_machines
-        if slots == 1 and not is_native:
+        if len(rows) == 1 or (slots == 1 and not is_native):
             per_task = 1
         else:
             threads = self.fitter.threads if slots == 1 else 1
@@ -104,6 +104,12 @@ class Work:
             per_task = max(threads, int(min(affordable, len(rows) if slots == 1 else len(rows) / (2 * slots))))
         chunks = [rows[first : first + per_task] for first in range(0, len(rows), per_task)]
         return chunks, [[fold] for fold in folds] if slots > 1 and len(chunks) < 2 * slots else [folds]
+
+
+def _side_by_side(parts: Sequence[Scores]) -> Scores:
+    """The same subsets' scores on several groups of folds, as one."""
+    errors = {row: cause for part in reversed(parts) for row, cause in part.errors.items()}
+    return Scores(np.hstack([part.values for part in parts]), errors)
 
 
 def _score(fitter: Fitter, subsets: Sequence[Subset], folds: Sequence[int], near: Subset | None) -> Scores:
