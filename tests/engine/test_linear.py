@@ -134,6 +134,16 @@ def test_tables_too_wide_for_a_gram_matrix_work_from_blocks_of_rows(model, monke
     case.check(Neighbourhood(case.fold, base).adding(added), [np.r_[base, row] for row in added])
 
 
+@pytest.mark.parametrize(("n_models", "width"), [(1, 2), (1, 200), (9, 1), (9, 3), (9, 60), (700, 2)])
+def test_every_way_to_predict_is_the_plain_sum(n_models, width):
+    fold, rng = Case(LinearModel(1.0), 0, 200, 300, "none", weighted=False).fold, np.random.default_rng(0)
+    features = np.array([rng.choice(300, width, replace=False) for _ in range(n_models)])
+    coefficients = rng.normal(size=features.shape)
+    expected = (fold.held_out[features] * coefficients[:, :, None]).sum(axis=1)
+    np.testing.assert_allclose(fold.predict((features, coefficients)), expected)
+    np.testing.assert_allclose(fold.predict((features[0], coefficients))[0], expected[0])
+
+
 def test_ridge_survives_copies_so_large_that_the_penalty_is_lost_in_their_products():
     x = np.arange(-8.0, 9)
     table = LinearTable(np.array([x, x, x]) * 2.0**30, 3 * x, None)

@@ -12,6 +12,7 @@ from operator import iadd
 from typing import NamedTuple
 
 import numpy as np
+from scipy.sparse import csr_array
 
 BLOCK_CELLS = 1 << 20
 WIDEST_GRAM = 2048
@@ -19,6 +20,8 @@ NARROW = 128
 """Up to this many features, the Gram matrix costs about as much as one more pass over the rows."""
 GATHER_COST = 64
 """Gathering a feature's rows takes about as long as multiplying it with this many others."""
+CELLS_WORTH_SPARSE = 1 << 16
+"""A sparse product copies nothing, but setting it up takes as long as copying this many values."""
 LARGEST_INFLATION = 1e7
 """A variance inflation of 1e7 costs about seven of the sixteen digits."""
 
@@ -128,8 +131,13 @@ class LinearFold:
         return reduce(iadd, starmap(self._gathered_term, terms))
 
     def _gathered_term(self, features: np.ndarray, coefficients: np.ndarray) -> np.ndarray:
-        values = self.held_out.take(features, axis=0)
-        return coefficients.dot(values) if features.ndim == 1 else np.einsum("mf,mfr->mr", coefficients, values)
+        if features.ndim == 1:
+            return coefficients.dot(self.held_out.take(features, axis=0))
+        n_models, width = features.shape
+        if width == 1 or features.size * len(self._test) < CELLS_WORTH_SPARSE:
+            return np.einsum("mf,mfr->mr", coefficients, self.held_out.take(features, axis=0))
+        cells = coefficients.ravel(), features.ravel(), np.arange(n_models + 1) * width
+        return csr_array(cells, shape=(n_models, self.n_features)) @ self.held_out
 
     def test_values(self, features: np.ndarray) -> np.ndarray:
         return self._filled(_take_rows(self._values[features], self._test), features)

@@ -41,9 +41,7 @@ class Workers:
 
             self._cluster = Cluster(client)
         self.is_remote = self._cluster is not None
-        self.count = (
-            self._cluster.n_threads if self._cluster else min(joblib.effective_n_jobs(n_jobs), joblib.cpu_count())
-        )
+        self.count = self._cluster.n_threads if self._cluster else _local_workers(n_jobs)
         self.threads = 1 if self._cluster else self.count
         """For a native fitter in this process."""
         self._parcels: dict[Fitter, tuple[str, np.ndarray]] = {}
@@ -125,6 +123,11 @@ class Workers:
             pickled = pickle.dumps(joblib.wrap_non_picklable_objects(tamed, keep_wrapper=False))
             self._parcels[fitter] = f"fewer-{uuid.uuid4().hex}", np.frombuffer(pickled, np.uint8)
         return self._parcels[fitter]
+
+
+def _local_workers(n_jobs: int | None) -> int:
+    wanted = joblib.effective_n_jobs(n_jobs)
+    return 1 if wanted == 1 else min(wanted, joblib.cpu_count())  # counting the cores reads several files
 
 
 def _run_task(token: str, parcel: np.ndarray, function: Callable[..., T], task: tuple, deadline: float) -> T:
