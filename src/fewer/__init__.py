@@ -4,7 +4,9 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from fewer.api import Comparison, Report, apply, compare, select
+    from fewer.api.applying import apply
+    from fewer.api.results import Comparison, Report
+    from fewer.api.selecting import compare, select
     from fewer.errors import InputError
     from fewer.selectors import RFE, RFECV, Selector, SequentialFeatureSelector, score_subsets
 
@@ -23,14 +25,16 @@ __all__ = [
 ]
 
 _HOMES = {
-    "fewer.api": ("Comparison", "Report", "apply", "compare", "select"),
+    "fewer.api.applying": ("apply",),
+    "fewer.api.results": ("Comparison", "Report"),
+    "fewer.api.selecting": ("compare", "select"),
     "fewer.errors": ("InputError",),
     "fewer.selectors": ("RFE", "RFECV", "Selector", "SequentialFeatureSelector", "score_subsets"),
 }
 
 
 def __getattr__(name: str) -> Any:
-    # Imported on first use, so that `fewer --help` does not wait for scikit-learn and Numba.
+    # Imported on first use, so that `fewer --help` and `fewer apply` do not wait for scikit-learn and Numba.
     for module, names in _HOMES.items():
         if name in names:
             return getattr(import_module(module), name)

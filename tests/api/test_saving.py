@@ -8,7 +8,6 @@ import pytest
 
 import fewer
 from fewer import InputError, Report
-from fewer.api.files import write_text
 from fewer.assess import findings
 from tests.assess.tables import planted
 
@@ -38,6 +37,11 @@ def test_format_1_still_opens_and_applies(tmp_path):
     assert pl.read_parquet(tmp_path / "chosen.parquet").rows() == [(1.5, "red"), (None, None), (2.25, "blue")]
 
 
+def test_apply_names_an_unknown_reading_option(report):
+    with pytest.raises(InputError, match="did you mean 'separator'"):
+        fewer.apply(report, planted(), reading={"seperator": ";"})
+
+
 def test_apply_names_a_missing_column_and_spares_its_input(report, tmp_path):
     with pytest.raises(InputError, match="'b'"):
         fewer.apply(report, planted().drop("b"))
@@ -62,17 +66,6 @@ def test_other_files_are_refused_in_one_line(change, message, tmp_path):
     (tmp_path / "result.json").write_text(change(SAMPLE.read_text()))
     with pytest.raises(InputError, match=message):
         Report.load(tmp_path)
-
-
-def test_a_failed_write_leaves_the_old_file_and_nothing_else(tmp_path):
-    def chunks():
-        yield "half"
-        raise OSError(28, "No space left on device")
-
-    write_text(tmp_path / "file", ["whole"])
-    with pytest.raises(InputError, match="No space"):
-        write_text(tmp_path / "file", chunks())
-    assert [path.read_text() for path in tmp_path.iterdir()] == ["whole"]
 
 
 def test_the_schema_names_every_key():

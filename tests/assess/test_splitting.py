@@ -69,6 +69,20 @@ def test_dates_that_change_nothing_do_not_switch():
     assert (found.split.kind, found.questions) == ("shuffled", [])
 
 
+@pytest.mark.parametrize("classes", [2, 3])
+def test_an_irrelevant_date_seldom_switches_a_small_table_of_classes(classes):
+    tables = (series(100, seed, trend=0).with_columns(noise=planted(100, seed=seed + 99)["a"]) for seed in range(40))
+    label = (pl.col("x") + pl.col("noise")).rank() * classes // 101
+    kinds = [split_of(table.with_columns(y=label).drop("noise")).split.kind for table in tables]
+    assert kinds.count("time") <= 1
+
+
+def test_drifting_classes_switch_the_split_and_are_shown_in_the_usual_metric():
+    found = split_of(series().with_columns(y=(pl.col("x").rank() * 3 // 401 + pl.int_range(pl.len()) // 60) % 3))
+    assert found.split.kind == "time"
+    assert "log loss" in found.warnings[0]
+
+
 def test_drift_without_dates_gets_a_question():
     found = split_of(series().drop("day"))
     assert found.split.kind == "shuffled"

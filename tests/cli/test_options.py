@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 import fewer
-from fewer.api import Report
+from fewer import Report
 from fewer.cli import main
 from tests.report import samples
 

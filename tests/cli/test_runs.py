@@ -14,9 +14,9 @@ import polars as pl
 import pytest
 
 import fewer
-from fewer.api import Report
+from fewer import Report
 from fewer.cli import main
-from fewer.report import snippet
+from fewer.report.snippet import snippet
 from tests.report import samples
 
 TABLE = ["table.csv", "--target", "y", "--model", "linear"]
@@ -80,6 +80,7 @@ def test_compare_prints_a_row_for_each_search(capsys):
         ([*TABLE, "--size", "2", "--max-loss", "0.1"], "loss"),
         ([*TABLE, "--metric", "neg_mean_squared_log_error"], "scored"),
         ([*TABLE, "--out", "table.csv"], "table.csv"),
+        ([*TABLE, "--out", "table.csv/run"], "choose another --out"),
         ([*TABLE, "--scheduler", "tcp://127.0.0.1:port"], "scheduler"),
         ([*TABLE, "--scheduler", "tcp://127.0.0.1:port", "--jobs", "1"], "--jobs"),
     ],
@@ -139,3 +140,34 @@ def test_ctrl_c_shows_the_best_so_far_and_dies_of_the_signal():
     assert "best so far" in out
     assert "column_" in out
     assert "Traceback" not in err
+
+
+def run_out_of_room(*arguments, unbuffered=""):
+    """The command, with standard output in a file and no file allowed past 1,000 bytes."""
+    resource = pytest.importorskip("resource")
+    with Path("printed").open("w") as printed:
+        return subprocess.run(
+            [sys.executable, "-m", "fewer", *arguments],
+            stdout=printed,
+            stderr=subprocess.PIPE,
+            encoding="utf-8",
+            env=os.environ | {"PYTHONUNBUFFERED": unbuffered},
+            preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000)),
+        )
+
+
+@pytest.mark.parametrize("unbuffered", ["", "1"])
+def test_json_that_does_not_fit_is_an_error(unbuffered):
+    assert main(["select", *TABLE]) == 0  # so that there is nothing left to compile and save
+    run = run_out_of_room("select", *TABLE, "--json", unbuffered=unbuffered)
+    assert run.returncode == 2
+    assert run.stderr.splitlines()[-1] == "fewer: Cannot read or write: File too large."
+
+
+@pytest.mark.parametrize("name", ["few.csv", "few.parquet"])
+def test_a_table_that_does_not_fit_is_one_line_and_leaves_nothing(name):
+    assert main(["select", *TABLE, "--out", "run"]) == 0
+    run = run_out_of_room("apply", "run", "table.csv", "--out", f"new/{name}")
+    assert (run.returncode, len(run.stderr.splitlines())) == (2, 1)
+    assert f"{name}': File too large" in run.stderr
+    assert not list(Path("new").iterdir())

@@ -5,7 +5,8 @@ from io import StringIO
 
 import numpy as np
 
-from fewer.report import history_csv, snippet
+from fewer.report.history import history_csv
+from fewer.report.snippet import snippet
 from tests.report import samples
 
 

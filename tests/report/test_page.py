@@ -9,7 +9,7 @@ from html.parser import HTMLParser
 import matplotlib
 import pytest
 
-from fewer.report import comparison_html, in_notebook, to_html
+from fewer.report.page import comparison_html, in_notebook, to_html
 from tests.report import samples
 
 BROWSER = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")

@@ -6,7 +6,7 @@ from rich.cells import cell_len
 from rich.console import Console
 
 from fewer.assess.findings import Model
-from fewer.report import comparison_text, print_findings, to_text
+from fewer.report.terminal import comparison_text, print_findings, to_text
 from tests.report import samples
 
 

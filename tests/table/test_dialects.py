@@ -25,12 +25,18 @@ KINDS = {
     "label": (st.sampled_from(LABELS), "red"),
 }
 
+QUOTING = [
+    {"quoting": csv.QUOTE_MINIMAL},
+    {"quoting": csv.QUOTE_ALL},
+    {"quoting": csv.QUOTE_ALL, "doublequote": False, "escapechar": "\\"},
+]
+
 DIALECTS = st.fixed_dictionaries(
     {
         "separator": st.sampled_from(",;\t|"),
         "line_end": st.sampled_from(["\n", "\r\n", "\r"]),
         "encoding": st.sampled_from(["utf-8", "utf-8-sig", "utf-16"]),
-        "quoting": st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]),
+        "quoting": st.sampled_from(QUOTING),
         "marks": st.sampled_from([("", "."), (",", "."), ("", ","), (".", ","), (" ", ",")]),
         "money": st.sampled_from(["{}", "${}", "{} €"]),
         "date": st.sampled_from(["%Y-%m-%d", "%d/%m/%Y", "%m/%d/%Y", "%d.%m.%y", "%d %b %Y"]),
@@ -70,7 +76,7 @@ def written(table, dialect):
     columns = [[name, *(spelled(kind, cell, dialect) for cell in cells)] for name, (kind, cells) in table.items()]
     rows = [[*map(dialect["padding"].format, row), *dialect["trailing"]] for row in zip(*columns, strict=True)]
     text = io.StringIO()
-    writer = csv.writer(text, delimiter=dialect["separator"], quoting=dialect["quoting"], lineterminator="\n")
+    writer = csv.writer(text, delimiter=dialect["separator"], lineterminator="\n", **dialect["quoting"])
     writer.writerows([*dialect["above"], *rows, *dialect["below"]])
     data = text.getvalue().replace("\n", dialect["line_end"]).encode(dialect["encoding"])
     return gzip.compress(data) if dialect["gzip"] else data

@@ -262,3 +262,26 @@ def test_a_point_before_three_digits_is_named_unless_other_columns_bear_it_out(t
 def test_an_option_for_another_format_is_a_warning(tmp_path):
     assert "Ignored --sheet," in warnings_of(read_text(tmp_path, CLEAN, sheet="Data", separator=","))
     assert "Ignored --no-header," in warnings_of(read_text(tmp_path, '{"a": 1}', header=False, encoding="utf-8"))
+
+
+@pytest.mark.parametrize(
+    ("written", "meant"),
+    [
+        (r'"say \"hi\" twice"', 'say "hi" twice'),
+        (r'"5\""', '5"'),
+        (r'"a \"b, c\" d"', 'a "b, c" d'),
+        (r'"\"C:\\\" or D:\x"', r'"C:\" or D:\x'),
+        (r'"C:\data\"', "C:\\data\\"),
+        (r'"""a \""b\"""""', r'"a \"b\""'),
+        ('a "b" c', 'a "b" c'),
+    ],
+)
+def test_quotes_may_be_escaped_by_backslashes(tmp_path, written, meant):
+    table = read_text(tmp_path, f'n,text,y\n1,"plain",2\n2,{written},3\n3,"x",4\n')
+    assert table.frame["text"].to_list() == ["plain", meant, "x"]
+    assert not warnings_of(table)
+
+
+def test_quotes_that_are_not_escaped_at_all_get_a_warning(tmp_path):
+    table = read_text(tmp_path, 'n,text\n1,"plain"\n2,"say "hi" twice"\n')
+    assert "not doubled, first on line 3" in warnings_of(table)

@@ -1,6 +1,4 @@
 import json
-import subprocess
-import sys
 from datetime import date
 
 import polars as pl
@@ -8,7 +6,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 from fewer.errors import InputError
-from fewer.table import ReadOptions, make_recipe, prepare, read, replay, write
+from fewer.table import ReadOptions, make_recipe, prepare, read, replay
 from tests.table.files import counts_of, read_text, warnings_of
 
 FIRST = "y;price;day;zip;plan;meal\n" + "".join(
@@ -89,45 +87,6 @@ def test_a_damaged_recipe(tmp_path):
             replayed(tmp_path, recipe | damage, "price\n1\n")
 
 
-@pytest.mark.parametrize("name", ["out.csv", "out.tsv", "new/out.parquet"])
-def test_written_files_read_back(tmp_path, name):
-    _, dataset = recipe_for(tmp_path, [])
-    write(dataset.X, tmp_path / name)
-    assert_frame_equal(read(tmp_path / name).frame, dataset.X)
-
-
-def test_a_lone_missing_value_is_no_blank_line(tmp_path):
-    write(pl.DataFrame({"x": [1, None, 2]}), tmp_path / "out.csv")
-    assert (tmp_path / "out.csv").read_text() == 'x\n1\n""\n2\n'
-
-
-def test_nothing_is_replaced_unasked(tmp_path):
-    path, link, frame = tmp_path / "in.csv", tmp_path / "link.csv", pl.DataFrame({"x": [1]})
-    path.write_text("old")
-    link.hardlink_to(path)
-    with pytest.raises(InputError, match="is an input"):
-        write(frame, link, inputs=[frame, "-", path], overwrite=True)
-    with pytest.raises(InputError, match="already exists"):
-        write(frame, path)
-    with pytest.raises(InputError, match="which format"):
-        write(frame, tmp_path / "out.xlsx")
-    assert path.read_text() == "old"
-    write(frame, path, overwrite=True)
-    assert path.read_text() == "x\n1\n"
-
-
-def test_a_failed_write_leaves_the_old_file(tmp_path, monkeypatch):
-    def fill_the_disk(frame, path, **options):
-        path.write_text("half")
-        raise OSError(28, "No space left on device")
-
-    (tmp_path / "out.csv").write_text("old")
-    monkeypatch.setattr(pl.DataFrame, "write_csv", fill_the_disk)
-    with pytest.raises(InputError, match="No space"):
-        write(pl.DataFrame({"x": [1]}), tmp_path / "out.csv", overwrite=True)
-    assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
-
-
 def test_a_small_batch_may_lack_a_key_that_was_often_absent(tmp_path):
     records = [{"y": row % 2, "size": row % 7, "shop": {"wifi": row % 3} if row % 4 else {}} for row in range(20)]
     recipe = make_recipe(prepare(read_text(tmp_path, json.dumps(records)), "y"), ["size", "shop.wifi"])
@@ -156,17 +115,3 @@ def test_options_of_the_first_run_are_named_when_they_do_not_suit(tmp_path):
     assert "--encoding 'cp1252'" in warnings_of(replay(recipe, tmp_path / "utf8.csv"))
     pl.DataFrame({"plan": ["Café"]}).write_parquet(tmp_path / "next.parquet")
     assert not warnings_of(replay(recipe, tmp_path / "next.parquet"))
-
-
-def test_a_file_on_standard_input_is_not_written_over(tmp_path):
-    path = tmp_path / "only-copy.csv"
-    path.write_text("a\n1\n")
-    code = (
-        "import sys, polars, fewer.table as t; t.write(polars.DataFrame(), sys.argv[1], inputs=['-'], overwrite=True)"
-    )
-    with path.open() as file:
-        run = subprocess.run(
-            [sys.executable, "-c", code, path], stdin=file, capture_output=True, text=True, check=False
-        )
-    assert "is an input" in run.stderr
-    assert path.read_text() == "a\n1\n"

@@ -3,22 +3,21 @@
 import logging
 import warnings
 from collections.abc import Mapping
-from os import PathLike
-from pathlib import Path
 from typing import Any
 
 import polars as pl
 
 from fewer.api.results import Report
-from fewer.table import ReadOptions, replay, write
+from fewer.api.writing import Place, write_frame
+from fewer.table import ReadOptions, replay
 
 log = logging.getLogger("fewer")
 
 
 def apply(
-    result: Report | str | PathLike[str],
+    result: Report | Place,
     data: Any,
-    out: str | PathLike[str] | None = None,
+    out: Place | None = None,
     *,
     reading: Mapping[str, Any] | None = None,
     overwrite: bool = False,
@@ -29,12 +28,12 @@ def apply(
     one is replaced only with `overwrite`, and an input never. `reading` overrides how the file is split into cells.
     """
     report = result if isinstance(result, Report) else Report.load(result)
-    table = replay(report.findings.reading, data, ReadOptions(**reading or {}))
+    table = replay(report.findings.reading, data, ReadOptions.of(reading))
     for notice in table.notices:
         if notice.warning:
             warnings.warn(notice.message, stacklevel=2)
         else:
             log.info(notice.message)
     if out is not None:
-        write(table.frame, Path(out), inputs=[data, result, report.findings.provenance.source], overwrite=overwrite)
+        write_frame(table.frame, out, inputs=[data, result, report.findings.provenance.source], overwrite=overwrite)
     return table.frame

@@ -1,16 +1,14 @@
 """What `select` and `compare` share: from the options to a study, and from a result to its folder."""
 
-import logging
 import time
 from collections.abc import Callable
 from contextlib import ExitStack
-from dataclasses import replace
 from functools import partial
 from os import PathLike, fspath
 from pathlib import Path
 from typing import Any, TypeVar
 
-from fewer.api.files import CHECKPOINT, RESULT, earlier_result, refuse_to_replace
+from fewer.api.folder import CHECKPOINT, claim
 from fewer.api.provenance import data_hash, source_of, versions
 from fewer.api.request import Request
 from fewer.api.results import Comparison, Interrupted, Report
@@ -18,20 +16,17 @@ from fewer.assess.findings import Provenance
 from fewer.assess.run import Run
 from fewer.assess.splits.choice import choose_split
 from fewer.assess.study import Study
-from fewer.errors import InputError
-from fewer.report import ProgressDisplay
+from fewer.display.progress import ProgressDisplay
 from fewer.scoring.running.checkpoint import open_checkpoint
 from fewer.scoring.running.workers import Workers
 from fewer.scoring.seeding import seed_from
-from fewer.table import read
+from fewer.table import ReadOptions, read
 
-log = logging.getLogger("fewer")
 R = TypeVar("R", Report, Comparison)
-Assess = Callable[[Study, Callable[[], Provenance]], R]
 
 
 def carry_out(
-    assess: Assess[R],
+    assess: Callable[[Study, Provenance], R],
     data: Any,
     target: str,
     request: Request,
@@ -43,14 +38,20 @@ def carry_out(
     began, options = time.monotonic(), request.selector
     folder = None if out is None else Path(out).expanduser()
     with ExitStack() as stack:
-        table = read(data, request.read_options)
+        table = read(data, ReadOptions.of(request.reading))
         dataset = request.prepare(table, target)
         source, seed = source_of(data), seed_from(options["random_state"])
-        digest = data_hash(source, table.frame)
         provenance = Provenance(
-            source, digest, seed, recorded, versions(), 0.0, command, None if out is None else fspath(out)
+            source=source,
+            data_hash=data_hash(source, table.frame),
+            seed=seed,
+            options=recorded,
+            versions=versions(),
+            seconds=0.0,
+            command=command,
+            folder=None if out is None else fspath(out),
         )
-        is_repeat = folder is not None and _claim(folder, dataset.y.name, provenance, options["random_state"] is None)
+        is_repeat = folder is not None and claim(folder, dataset.y.name, provenance, options["random_state"] is None)
         path = options["checkpoint"] or (folder and folder / CHECKPOINT)
         checkpoint = stack.enter_context(open_checkpoint(path))
         if checkpoint and options["random_state"] is None:
@@ -61,7 +62,7 @@ def carry_out(
         if options["verbose"]:
             callbacks.append(stack.enter_context(ProgressDisplay()))
         workers = stack.enter_context(Workers(options["n_jobs"]))
-        run = Run(workers, checkpoint, callbacks, options["max_time"] and began + options["max_time"])
+        run = Run(workers, checkpoint, callbacks, began, options["max_time"])
         splitting = choose_split(
             dataset,
             partial(request.prepare, table, target),
@@ -72,7 +73,7 @@ def carry_out(
             threads=workers.threads,
         )
         study = Study(splitting, request.parameters(splitting.dataset, seed) | {"checkpoint": path}, run)
-        result = assess(study, lambda: replace(provenance, seed=seed, seconds=time.monotonic() - began))
+        result = assess(study, provenance)
         # Saved while the checkpoint's lock still keeps other runs out of the folder.
         if is_repeat:
             result.folder = folder
@@ -81,27 +82,3 @@ def carry_out(
     if run.cut_short == "interrupted":
         raise Interrupted(result)
     return result
-
-
-def _claim(folder: Path, target: str, ours: Provenance, any_seed: bool) -> bool:
-    """Raise unless this run may use the folder. True if it already holds this very run's finished result."""
-    if folder.is_file() or folder.suffix.lower() in (".json", ".html", ".csv"):
-        raise InputError(f"--out names a folder, not a file such as {str(folder)!r}; choose a name like 'result'.")
-    earlier = earlier_result(folder)
-    if earlier is None:
-        # With a checkpoint and no result, the other files are those of a run that died while saving.
-        if (folder / RESULT).exists() or not (folder / CHECKPOINT).exists():
-            refuse_to_replace(folder)
-        return False
-    theirs = earlier["provenance"]
-    same_data = (earlier.get("target"), theirs.get("data_hash")) == (target, ours.data_hash)
-    if same_data and earlier.get("cut_short"):
-        log.info("Resuming in %s, whose result was cut short and will be replaced.", folder)
-        return False
-    same_run = (theirs.get("options"), theirs.get("versions")) == (ours.options, ours.versions)
-    if not (
-        same_data and same_run and (any_seed or theirs.get("seed") == ours.seed) and (folder / CHECKPOINT).exists()
-    ):
-        refuse_to_replace(folder)
-    log.info("%s already holds the result of this same run, and its files are left as they are.", folder)
-    return True

@@ -10,7 +10,7 @@ from typing import Any
 
 import polars as pl
 
-from fewer.assess.remarks import code_of
+from fewer.assess.setting import code_of
 
 PACKAGES = ("fewer", "scikit-learn", "numpy", "numba", "polars")
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields
-from difflib import get_close_matches
 from numbers import Integral
 from typing import Any, Self
 
@@ -10,10 +9,10 @@ from sklearn.base import is_classifier, is_regressor
 
 from fewer.api.provenance import as_plain
 from fewer.assess.splits.layout import Layout
-from fewer.errors import InputError
+from fewer.errors import InputError, check_known
 from fewer.selectors.options import check_options
 from fewer.selectors.selector import Selector
-from fewer.table import Dataset, ReadOptions, Table, prepare
+from fewer.table import Dataset, Table, prepare
 
 HOW_IT_RUNS = ("max_time", "n_jobs", "checkpoint", "callbacks", "verbose", "random_state")
 """Options that do not change a finished result; the seed is recorded apart."""
@@ -40,10 +39,10 @@ class Request:
             if options.get("estimator") is not None:
                 raise InputError("model and estimator are two names for one option; give only one.")
             options["estimator"] = model
-        own = {each.name: options.pop(each.name) for each in fields(cls)[:-1] if each.name in options}
+        own_names = [each.name for each in fields(cls) if each.name != "selector"]
+        own = {name: options.pop(name) for name in own_names if name in options}
         defaults = Selector().get_params(deep=False)
-        _check_known(options, [*defaults, *(each.name for each in fields(cls)[:-1]), "model", "out"], "option")
-        _check_known(own.get("reading") or {}, [each.name for each in fields(ReadOptions)], "reading option")
+        check_known(options, [*defaults, *own_names, "model", "out"], "option")
         request = cls(**own, selector=defaults | options)
         request._check()
         return request
@@ -54,13 +53,6 @@ class Request:
         if isinstance(cv, Integral):
             return Layout(count=int(cv), repeats=self.repeats)
         return Layout(count=self.folds, repeats=self.repeats, splitter=cv)
-
-    @property
-    def read_options(self) -> ReadOptions:
-        reading = dict(self.reading or {})
-        for kind in ("categorical", "numeric"):
-            reading[kind] = _listed(reading.get(kind))
-        return ReadOptions(**reading)
 
     def prepare(self, table: Table, target: str, **roles: str) -> Dataset:
         """`roles` is a `group` or `time` that the data suggested."""
@@ -129,11 +121,3 @@ class Request:
 
 def _listed(names: Any) -> list[Any]:
     return [] if names is None else [names] if isinstance(names, str) else list(names)
-
-
-def _check_known(given: Mapping[str, Any], known: list[str], what: str) -> None:
-    for name in given.keys() - known:
-        nearest = get_close_matches(name, known, n=1)
-        raise InputError(
-            f"There is no {what} {name!r}; " + (f"did you mean {nearest[0]!r}?" if nearest else "remove it.")
-        )

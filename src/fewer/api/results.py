@@ -6,15 +6,16 @@ import logging
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from dataclasses import asdict
-from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Generic, Self, TypeVar
 
-from fewer import report
-from fewer.api.files import HISTORY, PAGE, RESULT, refuse_to_replace, write_text
+from fewer.api.folder import HISTORY, PAGE, RESULT, refuse_to_replace
+from fewer.api.writing import Place, write_text
 from fewer.assess.findings import ComparisonFindings, Contender, Findings, Verdict
 from fewer.assess.storage import from_json, to_json
 from fewer.errors import InputError
+from fewer.report import page, plots, terminal
+from fewer.report.history import history_csv
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -23,7 +24,6 @@ if TYPE_CHECKING:
     from fewer.selectors import Selector
 
 Found = TypeVar("Found", Findings, ComparisonFindings)
-Place = str | PathLike[str]
 SAVED_CANDIDATES = 20_000
 """An exhaustive search tries millions, and nobody asked for a file of a gigabyte."""
 log = logging.getLogger("fewer")
@@ -49,10 +49,10 @@ class Result(ABC, Generic[Found]):
 
     def to_html(self, path: Place | None = None) -> str:
         """The report as one page that needs no network, written to `path` if one is given."""
-        page = self._page()
+        html = self._page()
         if path is not None:
-            write_text(path, [page])
-        return page
+            write_text(path, [html])
+        return html
 
     def save(self, folder: Place, *, overwrite: bool = False) -> Path:
         """Write result.json, report.html and a selection's history.csv. A name ending in .json gets only the first."""
@@ -76,7 +76,7 @@ class Result(ABC, Generic[Found]):
         return {PAGE: [self._page()]}
 
     def _repr_html_(self) -> str:
-        return report.in_notebook(self._page())
+        return page.in_notebook(self._page())
 
 
 class Report(Result[Findings]):
@@ -121,43 +121,38 @@ class Report(Result[Findings]):
         return write_text(path, self._history())
 
     def plot_sizes(self, ax: Axes | None = None) -> Axes:
-        return report.plot_sizes(self.findings, ax)
+        return plots.plot_sizes(self.findings, ax)
 
     def plot_progress(self, ax: Axes | None = None) -> Axes:
-        return report.plot_progress(self.findings, ax)
+        return plots.plot_progress(self.findings, ax)
 
     def plot_importances(self, ax: Axes | None = None) -> Axes:
-        return report.plot_importances(self.findings, ax)
+        return plots.plot_importances(self.findings, ax)
 
     def plot_stability(self, ax: Axes | None = None) -> Axes:
-        return report.plot_stability(self.findings, ax)
+        return plots.plot_stability(self.findings, ax)
 
     def plot_association(self, ax: Axes | None = None) -> Axes:
-        return report.plot_association(self.findings, ax)
+        return plots.plot_association(self.findings, ax)
 
     def plot_times(self, ax: Axes | None = None) -> Axes:
-        return report.plot_times(self.findings, ax)
+        return plots.plot_times(self.findings, ax)
 
     def __repr__(self) -> str:
-        return report.to_text(self.findings)
+        return terminal.to_text(self.findings)
 
     def _page(self) -> str:
-        return report.to_html(self.findings)
+        return page.to_html(self.findings)
 
     def _history(self, most_rows: int | None = None) -> Iterable[str]:
         names = vars(self.selector)["feature_names_in_"].tolist()
-        return report.history_csv(self.selector.history_, names, self.findings.higher_is_better, most_rows)
+        return history_csv(self.selector.history_, names, self.findings.higher_is_better, most_rows)
 
     def _other_files(self) -> dict[str, Iterable[str]]:
         if self._selector is None:
             return super()._other_files()
         if (tried := len(self.selector.history_["status"])) > SAVED_CANDIDATES:
-            log.info(
-                "%s holds %s of the %s candidates: the best of each size.",
-                HISTORY,
-                f"{SAVED_CANDIDATES:,}",
-                f"{tried:,}",
-            )
+            log.info(f"{HISTORY} holds {SAVED_CANDIDATES:,} of the {tried:,} candidates: the best of each size.")
         return super()._other_files() | {HISTORY: self._history(SAVED_CANDIDATES)}
 
 
@@ -170,13 +165,13 @@ class Comparison(Result[ComparisonFindings]):
         return {contender.name: contender for contender in self.findings.searches}
 
     def plot_convergence(self, ax: Axes | None = None) -> Axes:
-        return report.plot_convergence(self.findings, ax)
+        return plots.plot_convergence(self.findings, ax)
 
     def __repr__(self) -> str:
-        return report.comparison_text(self.findings)
+        return terminal.comparison_text(self.findings)
 
     def _page(self) -> str:
-        return report.comparison_html(self.findings)
+        return page.comparison_html(self.findings)
 
 
 class Interrupted(KeyboardInterrupt):

@@ -1,6 +1,7 @@
 """`select` and `compare`: from a table to a result that can be defended."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
 from os import PathLike
 from typing import Any
 
@@ -50,12 +51,8 @@ def select(
 
     After Ctrl-C it raises a `KeyboardInterrupt` whose `report` holds the best so far.
     """
-
-    def assess(study: Study, provenance: Callable[[], Provenance]) -> Report:
-        return Report(*assess_selection(study, provenance))
-
     request = Request.of({"only": only, "drop": drop, "group": group, "time": time, "levels": levels} | options)
-    return carry_out(assess, data, target, request, out, command, request.changed())
+    return carry_out(_report, data, target, request, out, command, request.changed())
 
 
 def compare(
@@ -74,12 +71,17 @@ def compare(
     if "search" in options:
         raise InputError("compare takes its contenders as `searches`, not `search`.")
     named = _named(USUAL_SEARCHES if searches is None else searches)
-
-    def assess(study: Study, provenance: Callable[[], Provenance]) -> Comparison:
-        return Comparison(assess_searches(study, named, provenance))
-
     request = Request.of(options)
-    return carry_out(assess, data, target, request, out, command, request.changed() | {"searches": as_plain(named)})
+    recorded = request.changed() | {"searches": as_plain(named)}
+    return carry_out(partial(_comparison, named), data, target, request, out, command, recorded)
+
+
+def _report(study: Study, provenance: Provenance) -> Report:
+    return Report(*assess_selection(study, provenance))
+
+
+def _comparison(searches: dict[str, Any], study: Study, provenance: Provenance) -> Comparison:
+    return Comparison(assess_searches(study, searches, provenance))
 
 
 def _named(searches: Any) -> dict[str, Any]:

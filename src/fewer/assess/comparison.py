@@ -1,6 +1,6 @@
 """Several searches on the same folds and budget."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -9,17 +9,15 @@ from fewer.assess import inference, remarks
 from fewer.assess.findings import ComparisonFindings, Contender, Provenance, Scores
 from fewer.assess.outer import Outer
 from fewer.assess.searching import describe_search
+from fewer.assess.setting import setting_of
 from fewer.assess.study import Selection, Study
-from fewer.scoring.answers import Stopped
 from fewer.selectors.defaults import N_FOLDS
 
 SECONDS_PER_SEARCH = 3.0
 EVALUATIONS = (60, 1_000)
 
 
-def assess_searches(
-    study: Study, searches: Mapping[str, Any], provenance: Callable[[], Provenance]
-) -> ComparisonFindings:
+def assess_searches(study: Study, searches: Mapping[str, Any], provenance: Provenance) -> ComparisonFindings:
     run, leaks = study.run, remarks.leaks_in(study)
     run.n_parts = len(searches) * (len(study.problem.folds) + 1)
     budget = study.parameters["max_evaluations"] or _affordable(study)
@@ -28,8 +26,7 @@ def assess_searches(
         for name, search in searches.items():
             changes = {"search": search, "max_evaluations": budget}
             entries[name] = study.select(f"{name}, all rows", None, **changes), Outer(study)
-            if run.cut_short:
-                raise Stopped(run.cut_short)
+            run.stop_if_halted()
             entries[name][1].judge(f"{name}, ", **changes)
 
     judged = {name: outer for name, (_, outer) in entries.items() if outer.verdict}
@@ -38,24 +35,15 @@ def assess_searches(
     )
     contenders = [_contender(name, *entry) for name, entry in entries.items()]
     return ComparisonFindings(
-        target=study.dataset.y.name,
-        task=study.dataset.task,
-        positive_class=remarks.positive_class(study),
-        metric=study.scale.name,
-        higher_is_better=study.scale.higher_is_better,
-        model=remarks.model_name(study.problem.estimator),
+        **setting_of(study, study.problem.estimator, provenance),
         engine=study.fitter.engine,
-        rows=len(study.y),
         n_candidates=len(study.names),
-        scores=Scores() if best is None else remarks.scores_of(judged[best]),
+        scores=Scores() if best is None else judged[best].means(),
         summary=remarks.no_scores(study, finished=False) if best is None else _summary(best, judged, len(searches)),
         max_evaluations=budget,
         searches=contenders,
-        cut_short=run.cut_short,
         warnings=[*(leak.warning for leak in leaks), *remarks.data_warnings(study), *study.splitting.questions],
         notices=remarks.notices(study),
-        split=remarks.split_of(study),
-        provenance=provenance(),
     )
 
 

@@ -177,44 +177,51 @@ class Provenance:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Findings:
-    """The result of `select`."""
+class CommonFindings:
+    """What a selection and a comparison both record."""
 
     format: int = FORMAT
     target: str
     task: Literal["classification", "regression"]
-    classes: dict[str, int]
-    """Rows per class; empty for regression."""
     positive_class: str | None
     metric: str
     higher_is_better: bool
     model: str
-    model_code: str
-    """The model as a Python expression."""
     engine: str
     rows: int
-    features: list[str]
-    """The chosen columns, strongest first."""
     scores: Scores
-    verdict: Verdict | None
-    """None unless every outer fold finished."""
+    """In a comparison, `selected` is the best contender's."""
     summary: str
     """The verdict as one sentence."""
+    cut_short: CutShort | None
+    warnings: list[str]
+    notices: list[str]
+    """Every reading decision and repair."""
+    split: Split
+    provenance: Provenance
+
+
+@dataclass(frozen=True, kw_only=True)
+class Findings(CommonFindings):
+    """The result of `select`."""
+
+    classes: dict[str, int]
+    """Rows per class; empty for regression."""
+    model_code: str
+    """The model as a Python expression."""
+    features: list[str]
+    """The chosen columns, strongest first."""
+    verdict: Verdict | None
+    """None unless every outer fold finished."""
     selected_interval: Interval | None = None
     """Around `scores.selected`."""
     gain: Interval | None
     """The selection against all columns."""
     gain_over_baseline: Interval | None
-    cut_short: CutShort | None
-    warnings: list[str]
-    """The first `len(leaks)` of them describe the leaks."""
     leaks: list[list[str]]
-    """Each a column, or a combination, that gives the target away."""
+    """Each a column, or a combination, that gives the target away. The first warnings describe them, in order."""
     questions: list[str]
     """What only the user can know."""
-    notices: list[str]
-    """Every reading decision and repair."""
-    split: Split
     folds: list[OuterFold]
     columns: list[Column]
     stability: float | None
@@ -226,7 +233,6 @@ class Findings:
     search: Search
     reading: dict[str, Any]
     """What `apply` needs to read the next file the same way."""
-    provenance: Provenance
 
 
 @dataclass(frozen=True)
@@ -244,26 +250,9 @@ class Contender:
 
 
 @dataclass(frozen=True, kw_only=True)
-class ComparisonFindings:
+class ComparisonFindings(CommonFindings):
     """The result of `compare`."""
 
-    format: int = FORMAT
-    target: str
-    task: Literal["classification", "regression"]
-    positive_class: str | None
-    metric: str
-    higher_is_better: bool
-    model: str
-    engine: str
-    rows: int
     n_candidates: int
-    scores: Scores
-    """`selected` is the best contender's."""
-    summary: str
     max_evaluations: int | None
     searches: list[Contender]
-    cut_short: CutShort | None
-    warnings: list[str]
-    notices: list[str]
-    split: Split
-    provenance: Provenance

@@ -12,15 +12,15 @@ from joblib.parallel import get_active_backend
 from sklearn.base import clone
 
 from fewer.assess import inference
-from fewer.assess.findings import Interval, Verdict
+from fewer.assess.findings import Interval, Scores, Verdict
 from fewer.assess.study import Selection, Study
-from fewer.scoring.answers import Stopped
 from fewer.scoring.running.workers import dask_client
 from fewer.scoring.units import Subset
 from fewer.selectors.selector import Selector
 
 MOST_AT_ONCE = 10
 PLAIN_SHARE = 0.15
+"""Removing this share of the baseline's error is a signal, however much the folds differ."""
 
 
 class FoldResult(NamedTuple):
@@ -47,8 +47,7 @@ class Outer:
 
         with closing(_each_fold(select, count, study)) as selections:
             for fold, (selector, subset, _) in enumerate(selections):
-                if study.run.cut_short:
-                    raise Stopped(study.run.cut_short)
+                study.run.stop_if_halted()
                 model = tuned_model(selector)
                 scores = [study.held_out_with_all(fold), study.held_out(subset, fold)]
                 tuned = np.nan if model is None else study.held_out(subset, fold, model)
@@ -62,6 +61,9 @@ class Outer:
         """One of `FoldResult`'s scores, for the folds on which the three models could all be scored."""
         usable = [each for each in self.results if np.isfinite([each.baseline, each.all, each.selected]).all()]
         return np.array([getattr(each, which) for each in usable] if self.finished else [], float)
+
+    def means(self) -> Scores:
+        return Scores(*(self.study.scale.mean(self.scores(which)) for which in ("baseline", "all", "selected")))
 
     def interval(self, less: str | None = None) -> Interval | None:
         """Around the selection's score, or around its gain over another model."""
@@ -110,7 +112,9 @@ def _each_fold(select: Callable[[int], Selection], count: int, study: Study) -> 
     try:
         yield from threads.map(on_cluster, range(count))
     except BaseException as stop:
-        study.run.halt(stop)
+        # Whatever ends this generator must end the other folds too.
+        is_late = study.run.max_time is not None and study.run.seconds >= study.run.max_time
+        study.run.halt("interrupted" if isinstance(stop, KeyboardInterrupt) else "max_time" if is_late else "callback")
         raise
     finally:
         threads.shutdown(cancel_futures=True)

@@ -1,20 +1,13 @@
 """The sentences of a result: its verdict, and what the user should know or ask before trusting it."""
 
-import re
-from dataclasses import replace
 from itertools import combinations
-from typing import Any
 
 import numpy as np
-from sklearn import config_context
-from sklearn.pipeline import Pipeline
 
 from fewer.assess.columns.leaks import Leak, and_listed, find_leaks
-from fewer.assess.findings import Scores, Split
 from fewer.assess.outer import Outer
 from fewer.assess.study import Study
 from fewer.display import wording
-from fewer.table.model import counted
 
 UNSTABLE = 0.4
 MOSTLY_SHARED = 0.6
@@ -45,7 +38,7 @@ def summary(outer: Outer, n_chosen: int) -> str:
             f"and {everything} with all, against {baseline}), so the choice of columns means little."
         )
     relation = {"better": "better than", "worse": "worse than"}.get(verdict or "", "no clear difference from")
-    opening = f"Keeping {n_chosen:,} of {counted(len(study.names), 'column')} gives"
+    opening = f"Keeping {n_chosen:,} of {wording.count(len(study.names), 'column')} gives"
     if n_chosen == len(study.names):
         opening = f"Every column was kept ({n_chosen:,}); selecting gives"
     like = min(abs(means[1]), 20 * (gain.high - gain.low)) or means[1]  # a narrow interval needs more digits
@@ -61,10 +54,6 @@ def no_scores(study: Study, finished: bool) -> str:
         return "There is no verdict: fewer than two outer folds could be scored."
     why = _STOPS[study.run.cut_short]
     return f"{why} before the outer folds finished: this is the best so far, with no held-out score."
-
-
-def scores_of(outer: Outer) -> Scores:
-    return Scores(*(outer.study.scale.mean(outer.scores(which)) for which in ("baseline", "all", "selected")))
 
 
 def leaks_in(study: Study) -> list[Leak]:
@@ -88,7 +77,7 @@ def data_warnings(study: Study) -> list[str]:
     if len(study.y) < FEW_ROWS:
         warnings.append(f"With only {len(study.y)} rows, both the choice and its scores are rough.")
     elif study.classify and counts.min() < FEW_OF_A_CLASS:
-        rarest = f"The class {labels.tolist()[counts.argmin()]!r} has only {counted(int(counts.min()), 'row')}"
+        rarest = f"The class {labels.tolist()[counts.argmin()]!r} has only {wording.count(int(counts.min()), 'row')}"
         warnings.append(f"{rarest}, so the scores say little about it.")
     return warnings
 
@@ -144,28 +133,3 @@ def timeliness_questions(outer: Outer, shares: dict[int, float], leaks: list[Lea
         return []
     verb, pronoun = ("Are", "them") if names[1:] else ("Is", "it")
     return [f"{verb} {and_listed(names)} known when the prediction is made? If not, leave {pronoun} out with --drop."]
-
-
-def split_of(study: Study) -> Split:
-    split, rows = study.splitting.split, len(study.rows)
-    sampled = (
-        f" The outer folds use a sample of {rows:,} of the {len(study.y):,} rows, so the held-out scores may "
-        "understate what all rows give."
-    )
-    description = split.description + (sampled if rows < len(study.y) else "")
-    return replace(split, folds=len(study.problem.folds), description=description)
-
-
-def positive_class(study: Study) -> str | None:
-    positive = study.problem.metric.positive
-    return None if positive is None else str(positive)
-
-
-def model_name(model: Any) -> str:
-    return type(model[-1] if isinstance(model, Pipeline) else model).__name__
-
-
-def code_of(value: Any) -> str:
-    """`repr` on one line, and the same in every process."""
-    with config_context(print_changed_only=True):
-        return re.sub(r" at 0x[0-9a-f]+|\n\s*", lambda found: " " * found[0].startswith("\n"), repr(value))

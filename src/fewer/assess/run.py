@@ -23,8 +23,9 @@ class Run:
     workers: Workers
     checkpoint: Checkpoint | None
     callbacks: Sequence[Any]
-    deadline: float | None
+    began: float
     """On `time.monotonic`."""
+    max_time: float | None
     n_parts: int = 1
     """The job's progress is that of so many equal parts."""
     cut_short: CutShort | None = field(default=None, init=False)
@@ -33,9 +34,13 @@ class Run:
     _lock: threading.Lock = field(default_factory=threading.Lock, init=False)
 
     @property
+    def seconds(self) -> float:
+        return time.monotonic() - self.began
+
+    @property
     def seconds_left(self) -> float | None:
         """Never zero: a selector that is out of time still names its best guess."""
-        return None if self.deadline is None else max(LEAST_SECONDS, self.deadline - time.monotonic())
+        return None if self.max_time is None else max(LEAST_SECONDS, self.max_time - self.seconds)
 
     @contextmanager
     def until_stopped(self) -> Generator[None]:
@@ -44,14 +49,19 @@ class Run:
         try:
             with self._budget.running():
                 yield
-        except (Stopped, KeyboardInterrupt) as stop:
-            self.halt(stop)
+        except KeyboardInterrupt:
+            self.halt("interrupted")
+        except Stopped as stop:
+            self.halt("max_time" if stop.reason == "max_time" else "callback")
 
-    def halt(self, stop: BaseException) -> None:
-        """Also ends the selections in other threads, at their next report of progress."""
-        if isinstance(stop, KeyboardInterrupt):
-            self.cut_short = "interrupted"
-        self.cut_short = self.cut_short or ("max_time" if stop.args in ((), ("max_time",)) else "callback")
+    def halt(self, why: CutShort) -> None:
+        """Also ends the selections in other threads, at their next report of progress. Ctrl-C outranks the rest."""
+        self.cut_short = why if why == "interrupted" else self.cut_short or why
+
+    def stop_if_halted(self) -> None:
+        """Leave the `until_stopped` block, which keeps the reason that is noted already."""
+        if self.cut_short:
+            raise Stopped("callback")
 
     def work(self, fitter: Fitter) -> Work:
         return Work(fitter, self.workers, self.checkpoint, self._budget)
@@ -74,15 +84,16 @@ class Run:
                 self._done[part] = max(self._done.get(part, 0.0), progress.fraction or 0.0)
             return self._tell(replace(progress, stage=f"{part}: {progress.stage}"))
 
-        return [relay, *(callback for callback in self.callbacks if not _is_plain(callback))]
+        return [relay, *(callback for callback in self.callbacks if not _takes_progress(callback))]
 
     def _tell(self, progress: Progress) -> bool:
-        plain: list[Callback] = [callback for callback in self.callbacks if _is_plain(callback)]
+        ours: list[Callback] = [callback for callback in self.callbacks if _takes_progress(callback)]
         with self._lock:
             whole = replace(progress, fraction=min(1.0, sum(self._done.values()) / self.n_parts))
-            wishes = [callback(whole) for callback in plain]
+            wishes = [callback(whole) for callback in ours]
         return any(wishes) or self.cut_short is not None
 
 
-def _is_plain(callback: Any) -> bool:
+def _takes_progress(callback: Any) -> bool:
+    """As opposed to one of scikit-learn's callbacks."""
     return callable(callback) and not hasattr(callback, "on_fit_task_end")

@@ -1,7 +1,5 @@
 """One selection from first to last: choose on all rows, judge on outer folds, explain, and write it all down."""
 
-from collections.abc import Callable
-
 import numpy as np
 
 from fewer.assess import remarks
@@ -10,22 +8,21 @@ from fewer.assess.columns.worth import importance_shares, losses_without
 from fewer.assess.findings import Findings, Model, ModelName, OuterFold, Provenance
 from fewer.assess.outer import Outer, tuned_model
 from fewer.assess.searching import describe_search
+from fewer.assess.setting import code_of, setting_of
 from fewer.assess.study import Selection, Study
 from fewer.assess.timing import Times, time_models
-from fewer.scoring.answers import Stopped
 from fewer.selectors.selector import Selector
 from fewer.table import make_recipe
 
 
-def assess_selection(study: Study, provenance: Callable[[], Provenance]) -> tuple[Findings, Selector]:
+def assess_selection(study: Study, provenance: Provenance) -> tuple[Findings, Selector]:
     """The steps come in the order of their use to somebody whose run is cut short."""
     run, outer, leaks = study.run, Outer(study), remarks.leaks_in(study)
     run.n_parts = len(study.problem.folds) + 1
     final = study.select("all rows", None)
     selector, evidence, times, timing_note = final.selector, Evidence(final.subset), {}, ""
     with run.until_stopped():
-        if run.cut_short:
-            raise Stopped(run.cut_short)
+        run.stop_if_halted()
         run.announce("importances")
         evidence.after = importance_shares(study, final.subset)
         is_everything = final.subset == study.everything
@@ -44,29 +41,21 @@ def assess_selection(study: Study, provenance: Callable[[], Provenance]) -> tupl
     leaks = leaks or remarks.too_good(outer, features)
     labels, counts = np.unique(study.y if study.classify else [], return_counts=True)
     findings = Findings(
-        target=study.dataset.y.name,
-        task=study.dataset.task,
+        **setting_of(study, selector.model_, provenance),
         classes=dict(zip(map(str, labels.tolist()), counts.tolist(), strict=True)),
-        positive_class=remarks.positive_class(study),
-        metric=study.scale.name,
-        higher_is_better=study.scale.higher_is_better,
-        model=remarks.model_name(selector.model_),
-        model_code=remarks.code_of(selector.to_pipeline()[-1]),
+        model_code=code_of(selector.to_pipeline()[-1]),
         engine=selector.engine_,
-        rows=len(study.y),
         features=features,
-        scores=remarks.scores_of(outer),
+        scores=outer.means(),
         verdict=outer.verdict,
         summary=remarks.summary(outer, len(features)),
         selected_interval=study.scale.around(outer.interval()),
         gain=outer.interval("all"),
         gain_over_baseline=outer.interval("baseline"),
-        cut_short=run.cut_short,
         warnings=[*(leak.warning for leak in leaks), *remarks.data_warnings(study), *remarks.result_warnings(outer)],
         leaks=[leak.columns for leak in leaks],
         questions=[*study.splitting.questions, *remarks.timeliness_questions(outer, evidence.after, leaks)],
         notices=[*remarks.notices(study), *selector.notes_],
-        split=remarks.split_of(study),
         folds=_folds(outer),
         columns=describe_columns(study, evidence, outer),
         stability=outer.stability,
@@ -75,7 +64,6 @@ def assess_selection(study: Study, provenance: Callable[[], Provenance]) -> tupl
         timing_note=timing_note,
         search=describe_search(final, study.scale),
         reading=make_recipe(study.dataset, _column_names(study, evidence.ranked)),
-        provenance=provenance(),
     )
     return findings, selector
 

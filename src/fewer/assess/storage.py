@@ -6,11 +6,11 @@ from functools import cache
 from types import UnionType
 from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
 
-from fewer.assess.findings import FORMAT, ComparisonFindings, Findings
+from fewer.assess.findings import FORMAT, CommonFindings, Findings
 from fewer.errors import InputError
 
 
-def to_json(findings: Findings | ComparisonFindings) -> str:
+def to_json(findings: CommonFindings) -> str:
     return json.dumps(findings, default=vars, indent=1, ensure_ascii=False, allow_nan=False) + "\n"
 
 

@@ -7,14 +7,13 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
+from fewer.assess.baseline import baseline_scores
 from fewer.assess.run import Run
 from fewer.assess.sample import Sample
 from fewer.assess.scale import Scale
 from fewer.assess.splits.choice import Splitting
 from fewer.assess.splits.layout import Layout
-from fewer.assess.splits.trial import baseline_scores
 from fewer.errors import InputError
-from fewer.scoring.answers import Stopped
 from fewer.scoring.engines import choose_fitter
 from fewer.scoring.running.work import Work
 from fewer.scoring.sampling import sample_rows
@@ -72,12 +71,12 @@ class Study:
         began = time.perf_counter()
         try:
             selector.fit(X, y, groups=layout.groups)
-        except KeyboardInterrupt as stop:
+        except KeyboardInterrupt:
             if not hasattr(selector, "support_"):
                 raise
-            self.run.halt(stop)
+            self.run.halt("interrupted")
         if selector.cut_short_:
-            self.run.halt(Stopped(selector.stopped_by_))
+            self.run.halt("max_time" if selector.stopped_by_ == "max_time" else "callback")
         self.run.finish(part)
         subset = frozenset(self.problem.units.of_column[selector.support_].tolist())
         return Selection(selector, subset, time.perf_counter() - began)

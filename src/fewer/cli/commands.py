@@ -1,12 +1,14 @@
 """The three commands. Their docstrings are their help."""
 
+import gc
 from importlib import metadata
-from typing import Annotated
+from typing import Annotated, Any
 
 from cyclopts import App, Parameter
 
 import fewer
-from fewer.cli.options import MAIN, SEARCH, Job, Layout, keywords, not_blank, option
+from fewer.cli.messages import tell
+from fewer.cli.options import MAIN, SEARCH, FileFormat, Job, keywords, not_blank, option
 
 app = App(
     name="fewer",
@@ -32,7 +34,7 @@ Folder = Annotated[
 ]
 AsJson = Annotated[bool, Parameter(group=MAIN, help="Print the result as JSON, alone on standard output.")]
 Command = Annotated[str, Parameter(parse=False)]
-_NO_OPTIONS, _NO_LAYOUT = Job(), Layout()
+_NO_OPTIONS, _NO_FORMAT = Job(), FileFormat()
 
 
 @app.command(sort_key=1)
@@ -55,10 +57,8 @@ def select(
         auto, elimination, exhaustive, forward, backward, hill-climbing, annealing, genetic, pareto, boruta,
         filter, random, or a chain: 'filter(forest, top=50), hill-climbing(iterations=500)'.
     """
-    from fewer.cli.jobs import run_job
-
     chain = {} if search is None else {"search": search}
-    run_job(fewer.select, file, target, job, as_json=json, out=out, command=command, **chain)
+    _run_job("select", file, target, job, as_json=json, out=out, command=command, **chain)
 
 
 @app.command(sort_key=2)
@@ -80,9 +80,7 @@ def compare(
     search
         A search or a chain, as for select. Repeat it for each contender. By default, the usual searches.
     """
-    from fewer.cli.jobs import run_job
-
-    run_job(fewer.compare, file, target, job, as_json=json, out=out, command=command, searches=search)
+    _run_job("compare", file, target, job, as_json=json, out=out, command=command, searches=search)
 
 
 @app.command(sort_key=3)
@@ -93,7 +91,7 @@ def apply(
     *,
     out: Annotated[str, option("FILE"), Parameter(group=MAIN)],
     overwrite: Annotated[bool, Parameter(group=MAIN)] = False,
-    layout: Layout = _NO_LAYOUT,
+    file_format: FileFormat = _NO_FORMAT,
 ) -> None:
     """Take the chosen columns from a new file, read in the same way as the first.
 
@@ -106,7 +104,19 @@ def apply(
     overwrite
         Replace that file if it exists. An input is never replaced.
     """
-    from fewer.cli.messages import tell
-
-    rows, columns = fewer.apply(result, file, out, reading=keywords(layout), overwrite=overwrite).shape
+    rows, columns = fewer.apply(result, file, out, reading=keywords(file_format), overwrite=overwrite).shape
     tell(f"Wrote {out}: {rows:,} × {columns:,} (rows × columns).")
+
+
+def _run_job(name: str, *arguments: Any, **options: Any) -> None:
+    """The libraries load only now, so that help is quick."""
+    # They make a mass of objects that live to the end. Spared those, the collector saves most of a second.
+    gc.disable()
+    try:
+        from fewer.cli.jobs import run_job
+
+        call = getattr(fewer, name)
+    finally:
+        gc.freeze()
+        gc.enable()
+    run_job(call, *arguments, **options)

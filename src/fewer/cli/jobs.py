@@ -2,16 +2,17 @@
 
 import sys
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 from rich.console import Console
 
-from fewer.api import Comparison, Interrupted, Report
+from fewer.api.folder import PAGE
+from fewer.api.results import Comparison, Interrupted, Report
 from fewer.cli.cluster import on_cluster
 from fewer.cli.messages import standard_error
 from fewer.cli.options import Job
-from fewer.report import ProgressDisplay, print_comparison, print_findings, print_note, print_notices, print_warnings
+from fewer.display.progress import ProgressDisplay
+from fewer.report.terminal import print_comparison, print_findings, print_note, print_notices, print_warnings
 
 
 def run_job(
@@ -31,8 +32,7 @@ def _show(result: Report | Comparison, as_json: bool) -> None:
     print_notices(result.findings, aside)
     if as_json:
         print_warnings(result.findings, aside)
-        sys.stdout.buffer.write(result.to_json().encode())
-        sys.stdout.flush()
+        _print_whole(result.to_json())
         print_note(_whereabouts(result), aside)
         return
     if result.findings.notices:
@@ -46,8 +46,16 @@ def _show(result: Report | Comparison, as_json: bool) -> None:
     print_note(_whereabouts(result), console)
 
 
+def _print_whole(text: str) -> None:
+    """Unbuffered output that runs out of room takes a part and reports no error until the next write."""
+    rest = memoryview(text.encode(errors="backslashreplace"))
+    while rest:
+        rest = rest[sys.stdout.buffer.write(rest) :]
+    sys.stdout.flush()
+
+
 def _whereabouts(result: Report | Comparison) -> str:
     if result.folder is None:
         return "Nothing was saved. For the full report, with plots, add --out DIR."
     resume = "Run the same command to resume. " if result.findings.cut_short else ""
-    return f"{resume}The full report is {Path(result.folder) / 'report.html'}"
+    return f"{resume}The full report is {result.folder / PAGE}"

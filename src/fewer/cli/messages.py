@@ -9,6 +9,8 @@ from functools import cache
 from rich.console import Console
 from rich.text import Text
 
+from fewer.display.wording import printable
+
 
 @cache
 def standard_error() -> Console:
@@ -17,8 +19,7 @@ def standard_error() -> Console:
 
 def tell(message: str, style: str = "dim") -> None:
     """One line, whatever the message holds."""
-    line = "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in " ".join(message.splitlines()))
-    standard_error().print(Text(line, style), soft_wrap=True)
+    standard_error().print(Text(printable(" ".join(message.splitlines())), style), soft_wrap=True)
 
 
 class _Teller(logging.Handler):

@@ -139,7 +139,7 @@ class Running:
 
 @Parameter(name="*", group=READING)
 @dataclass(frozen=True, kw_only=True)
-class Layout:
+class FileFormat:
     sheet: Annotated[str | None, option("NAME")] = None
     """The sheet of a workbook, by name or by number from 1."""
     separator: Annotated[str | None, option("CHAR")] = None
@@ -172,13 +172,13 @@ class Job:
     scoring: Scoring = field(default_factory=Scoring)
     limits: Limits = field(default_factory=Limits)
     running: Running = field(default_factory=Running)
-    layout: Layout = field(default_factory=Layout)
+    file_format: FileFormat = field(default_factory=FileFormat)
     kinds: Kinds = field(default_factory=Kinds)
 
     def keywords(self) -> dict[str, Any]:
         given = keywords(self.columns, self.scoring, self.limits, self.running)
         given.pop("scheduler", None)
-        return given | {"reading": keywords(self.layout, self.kinds) or None}
+        return given | {"reading": keywords(self.file_format, self.kinds) or None}
 
 
 def keywords(*options: object) -> dict[str, Any]:

@@ -25,12 +25,12 @@ def main(arguments: Sequence[str] | None = None) -> int:
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
         _run(tokens)
-    except BrokenPipeError:
-        # The reader, such as `head`, has all that it wants. Python would complain again when it flushes at exit.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except BrokenPipeError:  # the reader, such as `head`, has all that it wants
+        _drop_unwritten_output()
         return 1
     except (CycloptsError, InputError, OSError, MemoryError) as mistake:
         tell(f"fewer: {_explained(mistake)}", "red")
+        _drop_unwritten_output()
         return MISTAKE
     except KeyboardInterrupt:
         tell("fewer: interrupted.", "yellow")
@@ -38,6 +38,14 @@ def main(arguments: Sequence[str] | None = None) -> int:
         sys.excepthook = _die_soon
         raise KeyboardInterrupt from None
     return 0
+
+
+def _drop_unwritten_output() -> None:
+    """Python would try it again at exit, and complain."""
+    try:
+        sys.stdout.flush()
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def _die_soon(*_: object) -> None:
@@ -57,7 +65,8 @@ def _run(tokens: list[str]) -> None:
 
 def _explained(mistake: Exception) -> str:
     if isinstance(mistake, MemoryError):
-        return f"Out of memory. {mistake} Use fewer rows, fewer columns (--only, --drop) or fewer --jobs."
-    if isinstance(mistake, OSError) and mistake.filename:
-        return f"{mistake.filename}: {mistake.strerror}."
+        cause = f" ({mistake})" if str(mistake) else ""
+        return f"Out of memory{cause}. Use fewer rows, fewer columns (--only, --drop) or fewer --jobs."
+    if isinstance(mistake, OSError) and mistake.strerror:
+        return f"{mistake.filename or 'Cannot read or write'}: {mistake.strerror}."
     return str(mistake)

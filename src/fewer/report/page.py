@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import html
+import math
 from functools import cache, partial
 from typing import TYPE_CHECKING, Any
 
@@ -25,7 +26,7 @@ def to_html(findings: Findings) -> str:
 
 
 def comparison_html(comparison: ComparisonFindings) -> str:
-    legend_height = 0.1 + 0.19 * -(-len(comparison.searches) // 2)
+    legend_height = 0.1 + 0.19 * math.ceil(len(comparison.searches) / 2)
     left, _, bottom = _CURVE_MARGINS
     convergence = to_svg(
         partial(plots.plot_convergence, comparison), 2.7 + legend_height, (left, legend_height, bottom)

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from fewer.assess.findings import ComparisonFindings, Findings, Seconds
+from fewer.assess.findings import CommonFindings, ComparisonFindings, Findings, Seconds
 from fewer.display.wording import count, metric_label, printable, time_figure
 
 VERDICTS = {
@@ -15,11 +15,11 @@ VERDICTS = {
 MODELS = {"baseline": "No columns", "all": "All columns", "selected": "Selected", "tuned": "Selected, tuned"}
 
 
-def direction(findings: Findings | ComparisonFindings) -> str:
+def direction(findings: CommonFindings) -> str:
     return f"{'higher' if findings.higher_is_better else 'lower'} is better"
 
 
-def setting(findings: Findings | ComparisonFindings) -> list[str]:
+def setting(findings: CommonFindings) -> list[str]:
     """The few facts without which the scores cannot be read."""
     positive = [] if findings.positive_class is None else [f"positive class {findings.positive_class}"]
     return [
@@ -41,7 +41,7 @@ def comparison_headline(comparison: ComparisonFindings) -> str:
     return f"{searches} over {count(comparison.n_candidates, 'column')} for {comparison.target}"
 
 
-def score_scale(findings: Findings | ComparisonFindings) -> float | None:
+def score_scale(findings: CommonFindings) -> float | None:
     """A typical score of this result."""
     return findings.scores.all or findings.scores.baseline
 

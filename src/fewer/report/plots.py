@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from fewer.assess.findings import Column, ComparisonFindings, Findings, Step
+from fewer.assess.findings import Column, CommonFindings, ComparisonFindings, Findings, Step
 from fewer.display import wording
 from fewer.report import phrases, tables
 from fewer.report.drawing import ACCENT, FAINT, INK, MUTED, RULE, SERIES, label_rows, legend, styled, verbatim
@@ -222,7 +222,7 @@ def _draw_steps(ax: Axes, evaluations: list[int], scores: list[float], number: i
     )
 
 
-def _label_curve(ax: Axes, findings: Findings | ComparisonFindings, counted: str, counts: Sequence[int]) -> None:
+def _label_curve(ax: Axes, findings: CommonFindings, counted: str, counts: Sequence[int]) -> None:
     from matplotlib import ticker
 
     if counts and max(counts) > 60 * max(min(counts), 1) and min(counts) > 0:

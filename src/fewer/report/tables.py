@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from fewer.assess.findings import Column, ComparisonFindings, Findings, Seconds, Substitute
+from fewer.assess.findings import Column, CommonFindings, ComparisonFindings, Findings, Seconds, Substitute
 from fewer.display import wording
 from fewer.display.wording import MISSING, score, share
 from fewer.report import phrases
@@ -136,7 +136,7 @@ def outer_folds(findings: Findings) -> Table:
     return _without_empty_columns(headings, rows)
 
 
-def split_trials(findings: Findings | ComparisonFindings) -> Table:
+def split_trials(findings: CommonFindings) -> Table:
     scale = phrases.score_scale(findings)
     rows = [
         [Cell(trial.column, f"by {trial.kind}"), Cell(score(trial.shuffled, scale)), Cell(score(trial.strict, scale))]
@@ -174,7 +174,7 @@ def contenders(comparison: ComparisonFindings) -> Table:
     )
 
 
-def _held_out_heading(findings: Findings | ComparisonFindings) -> Heading:
+def _held_out_heading(findings: CommonFindings) -> Heading:
     return Heading(f"Held-out {wording.metric_label(findings.metric)}")
 
 

@@ -7,7 +7,7 @@ from rich import table as rich_table
 from rich.console import Console
 from rich.text import Text
 
-from fewer.assess.findings import ComparisonFindings, Findings
+from fewer.assess.findings import CommonFindings, ComparisonFindings, Findings
 from fewer.display.wording import printable
 from fewer.report import phrases, tables
 
@@ -62,14 +62,14 @@ def comparison_text(comparison: ComparisonFindings) -> str:
     return _captured(lambda console: print_comparison(comparison, console))
 
 
-def print_warnings(findings: Findings | ComparisonFindings, console: Console) -> None:
+def print_warnings(findings: CommonFindings, console: Console) -> None:
     if findings.warnings:
         console.print()
     for warning in findings.warnings:
         print_paragraph(Text(printable(warning), "yellow"), console, Text("!", "bold yellow"))
 
 
-def print_notices(findings: Findings | ComparisonFindings, console: Console) -> None:
+def print_notices(findings: CommonFindings, console: Console) -> None:
     for notice in findings.notices[:_NOTICES]:
         print_paragraph(Text(printable(notice), "dim"), console, Text("·", "dim"))
     if others := findings.notices[_NOTICES:]:
@@ -89,7 +89,7 @@ def print_paragraph(text: Text, console: Console, mark: Text | None = None) -> N
         console.print(Text.assemble(" " * len(margin) if number else margin, line), soft_wrap=True)
 
 
-def _print_opening(headline: str, findings: Findings | ComparisonFindings, console: Console) -> None:
+def _print_opening(headline: str, findings: CommonFindings, console: Console) -> None:
     print_paragraph(Text(printable(headline), "bold"), console)
     print_note(" · ".join(phrases.setting(findings)), console)
     console.print()
@@ -106,7 +106,7 @@ def _print_columns(findings: Findings, console: Console) -> None:
         print_paragraph(Text(f"and {len(others):,} more: {_listed(others)}"), console)
 
 
-def _print_split(findings: Findings | ComparisonFindings, console: Console) -> None:
+def _print_split(findings: CommonFindings, console: Console) -> None:
     if findings.split.description not in findings.warnings:
         print_note(findings.split.description, console)
 

@@ -3,16 +3,16 @@
     table = read("churn.csv", ReadOptions())      # `formats` splits it into cells, and `kinds` types them
     dataset = prepare(table, "Churn")             # `preparing` chooses the target and the candidates
     recipe = make_recipe(dataset, features)       # plain data, fit for JSON
-    write(replay(recipe, "next.csv").frame, "chosen.parquet", inputs=["next.csv"])
+    replay(recipe, "next.csv").frame              # the same columns of the next file
 
 `columns`, `encoding`, `encoder` and `target` stand apart from that trip: they serve any X and y of a selector.
 """
 
-from fewer.table.model import Column, Notice, Table
+from fewer.table.model import Column, Table
+from fewer.table.notices import Notice
 from fewer.table.options import ReadOptions
 from fewer.table.preparing.dataset import Dataset, prepare
 from fewer.table.reading import read
 from fewer.table.recipe import make_recipe, replay
-from fewer.table.writing import write
 
-__all__ = ["Column", "Dataset", "Notice", "ReadOptions", "Table", "make_recipe", "prepare", "read", "replay", "write"]
+__all__ = ["Column", "Dataset", "Notice", "ReadOptions", "Table", "make_recipe", "prepare", "read", "replay"]

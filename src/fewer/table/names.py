@@ -7,7 +7,7 @@ from difflib import get_close_matches
 from fnmatch import translate
 
 from fewer.errors import InputError
-from fewer.table.model import Notice, counted, listed, quoted
+from fewer.table.notices import Notice, counted, listed, quoted
 
 
 def numbered(position: int) -> str:

@@ -1,10 +1,10 @@
 """What a user can say about a file, and the limits past which it is refused."""
 
-from collections.abc import Sequence
-from dataclasses import asdict, dataclass
-from typing import Any
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, fields
+from typing import Any, Self
 
-from fewer.errors import InputError
+from fewer.errors import InputError, check_known
 
 MOST_COLUMNS = 1_000_000
 DEEPEST_NESTING = 32
@@ -36,7 +36,16 @@ class ReadOptions:
     numeric: Sequence[str] = ()
     """Names or globs of columns to take as numbers; their other cells become missing."""
 
+    @classmethod
+    def of(cls, reading: Mapping[str, Any] | None) -> Self:
+        """From the `reading` argument of `select`, `compare` and `apply`."""
+        check_known(reading or {}, [each.name for each in fields(cls)], "reading option")
+        return cls(**{name: value for name, value in (reading or {}).items() if value is not None})
+
     def __post_init__(self) -> None:
+        for kind in ("categorical", "numeric"):
+            names = getattr(self, kind)
+            object.__setattr__(self, kind, (names,) if isinstance(names, str) else tuple(names))
         if self.separator is not None:
             separator = _SEPARATOR_NAMES.get(self.separator.lower(), self.separator)
             if len(separator) != 1 or not separator.isascii() or separator in '"\r\n':

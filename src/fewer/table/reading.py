@@ -19,8 +19,9 @@ from fewer.table.formats.nesting import flatten
 from fewer.table.formats.records import read_records
 from fewer.table.formats.workbook import read_workbook
 from fewer.table.kinds.typist import typed
-from fewer.table.model import Cells, Notice, Table, listed, quoted
+from fewer.table.model import Cells, Table
 from fewer.table.names import distinct_names
+from fewer.table.notices import Notice, listed, quoted
 from fewer.table.options import FILE_OPTIONS, ReadOptions, check_width
 
 _GZIP, _PARQUET, _WORKBOOKS = b"\x1f\x8b", b"PAR1", (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")

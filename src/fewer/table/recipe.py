@@ -9,8 +9,9 @@ import polars as pl
 from fewer.errors import InputError
 from fewer.table.kinds.labels import respelled
 from fewer.table.kinds.typist import typed
-from fewer.table.model import Cells, Column, Kind, Notice, Table, counted, listed, quoted, summarise
+from fewer.table.model import Cells, Column, Kind, Table
 from fewer.table.names import loosely, suggestion
+from fewer.table.notices import Notice, counted, listed, quoted, summarise
 from fewer.table.options import FILE_OPTIONS, ReadOptions
 from fewer.table.preparing.dataset import Dataset
 from fewer.table.preparing.levels import Level

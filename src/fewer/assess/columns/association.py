@@ -13,6 +13,7 @@ from fewer.assess.sample import Sample
 
 MAX_LEVELS = 32
 RARE = 5
+"""Levels with fewer rows are pooled."""
 SUBSTITUTES = 3
 CLOSE = 0.6
 

@@ -46,7 +46,7 @@ def choose_split(
     source = dataset.frame.drop(dataset.y.name)
     suspects = [*time_suspects(source, y, classify), *group_suspects(source, set(dataset.X.columns), y, classify)]
     trials = (large_gap(suspect, dataset.X, y, dataset.task, scoring, seed, threads) for suspect in suspects)
-    gaps = [gap for gap in trials if gap and np.isfinite(gap.strict)]
+    gaps = [gap for gap in trials if gap]
     # Of each kind the first suspect is the likeliest: subjects, rather than the ages that they share.
     likeliest = {gap.suspect.kind: gap for gap in reversed(gaps) if gap.suspect.decisive}
     widest = max(likeliest.values(), key=lambda gap: gap.ratio, default=None)
@@ -109,18 +109,9 @@ def _figures(gap: Gap) -> str:
 def _question(gap: Gap) -> str:
     kind, column = gap.suspect.kind, gap.suspect.column
     if column is None:
-        ask, remedy = (
-            "Are the rows in time order? The target drifts along the file",
-            "a column that numbers them to --time",
-        )
-    elif kind == "group":
-        ask, remedy = (
-            f"Must the model work for new values of {column!r}? That is harder",
-            f"--group {shlex.quote(column)}",
-        )
+        ask = "Are the rows in time order? The target drifts along the file"
+        remedy = "a column that numbers them to --time"
     else:
-        ask, remedy = (
-            f"Must the model work for later values of {column!r}? That is harder",
-            f"--time {shlex.quote(column)}",
-        )
+        ask = f"Must the model work for {'new' if kind == 'group' else 'later'} values of {column!r}? That is harder"
+        remedy = f"--{kind} {shlex.quote(column)}"
     return f"{ask}: {_figures(gap)}. If so, pass {remedy}."

@@ -5,28 +5,35 @@ from typing import Any
 
 import numpy as np
 import polars as pl
-from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 
+from fewer.assess.baseline import baseline_scores
+from fewer.assess.findings import SplitKind
 from fewer.assess.scale import Scale
 from fewer.assess.splits.layout import Layout
 from fewer.assess.splits.suspects import Suspect
 from fewer.errors import InputError
 from fewer.scoring.engines import choose_fitter
-from fewer.scoring.fitter import Fitter
 from fewer.scoring.metric import Metric
 from fewer.scoring.problem import Fold, Problem
 from fewer.scoring.sampling import sample_rows
+from fewer.selectors.defaults import default_scoring
 from fewer.selectors.posing import pose
 
 TREES = 25
 FEWEST_TRIED = 6
+"""Columns at each split of a tree."""
+SHUFFLES_IN_TIME = 8
+STANDARD_ERRORS = 2
 ROWS = 3_000
 GROUPS = 600
 LARGE_RATIO = 1.2
 """Of the strict split's error to that of shuffled folds."""
-LARGE_SHARE = 0.05
-"""The gap as a share of the error with no columns: near a perfect score a ratio alone means little."""
+LARGE_SHARE = {"group": 0.05, "time": 0.1}
+"""The gap as a share of the error with no columns: near a perfect score a ratio alone means little.
+
+It is higher in time, where all later rows fall in the last leaves of any column that grows, and share their luck.
+"""
 
 
 @dataclass(frozen=True)
@@ -38,72 +45,88 @@ class Gap:
     strict: float
 
 
-def baseline_scores(problem: Problem) -> np.ndarray:
-    """For each fold, the score of the best guess that uses no column."""
-    typical = "median" if "absolute" in str(problem.metric) else "mean"
-    guess = DummyClassifier() if problem.task == "classification" else DummyRegressor(strategy=typical)
-    fitter = Fitter(replace(problem, estimator=guess, encodes=False))
-    return np.array([fitter.score([frozenset({0})], [fold]).values[0, 0] for fold in range(len(problem.folds))])
-
-
 def large_gap(
     suspect: Suspect, X: pl.DataFrame, y: np.ndarray, task: str, scoring: Any, seed: int, threads: int
 ) -> Gap | None:
-    """Judged by our own metric for the task, whose ratios we know how to read. The figures are in `scoring`."""
-    classify, rng = task == "classification", np.random.default_rng(seed)
+    """Judged by a metric of our own, whose ratios we know how to read. The figures are in `scoring`."""
+    classify = task == "classification"
     rows = _rows(suspect, y, classify, seed)
     X, y = X[rows], y[rows]
-    strict = Layout(groups=suspect.codes) if suspect.kind == "group" else Layout(times=suspect.codes)
+    layout = Layout(groups=suspect.codes) if suspect.kind == "group" else Layout(times=suspect.codes)
     # Free to memorise, as the model on a few chosen columns will be.
     share = min(1.0, max(FEWEST_TRIED, X.width**0.5) / X.width)
     forest = (RandomForestClassifier if classify else RandomForestRegressor)(TREES, max_features=share)
+    # A small forest gives some rows a probability of zero, and a log loss would be a count of those.
+    judge = "accuracy" if classify and len(np.unique(y)) > 2 else None
     try:
-        folds = strict.take(rows).folds(y, classify, seed)
-        # The same folds on shuffled rows, so that both sides train on as many.
-        moved = _shuffled(y, classify, rng)
-        problem = pose(
-            forest, X, y, cv=[*folds, *(Fold(moved[train], moved[test]) for train, test in folds)], seed=seed
-        )
+        problem = pose(forest, X, y, scoring=judge, cv=layout.take(rows).folds(y, classify, seed), seed=seed)
     except InputError:  # too few rows of a class for such a split
         return None
-    unusable = [name for name in X.columns if suspect.is_label and name == suspect.column]
-    perfect = 1.0 if problem.metric.name == "roc_auc" else 0.0
-    scores = _both(problem, unusable, threads)
+    perfect = 1.0 if classify else 0.0
+    baseline = baseline_scores(replace(problem, folds=_shuffled_folds(problem, 1)))
+    if not np.isfinite(baseline).any():
+        return None
+    least_gap = LARGE_SHARE[suspect.kind] * (perfect - np.nanmean(baseline))
+    # One shuffle clears most suspects. In time the shuffles alone measure chance, so it takes more to convict.
+    for shuffles in (1, SHUFFLES_IN_TIME) if suspect.kind == "time" else (1,):
+        scores = _scores(problem, suspect, shuffles, threads)
+        if not _is_large(perfect - scores, least_gap):
+            return None
     errors = perfect - scores
-    if errors.shape[1] < 2:
+    if errors[0].mean() - errors[1:].mean() < _by_chance(errors, suspect.kind):
         return None
-    strict_error, shuffled_error = errors.mean(axis=1)
-    strict_noise, shuffled_noise = errors.std(axis=1, ddof=1) / np.sqrt(errors.shape[1])
-    # Drift comes in bursts, so the spread among later blocks is part of the effect and no measure of chance.
-    by_chance = (
-        3 * np.sqrt(2) * shuffled_noise if suspect.kind == "time" else 2 * np.hypot(strict_noise, shuffled_noise)
-    )
-    without_columns = perfect - np.nanmean(baseline_scores(problem)[len(folds) :])
-    ratio = strict_error / max(shuffled_error, 1e-12)
-    if ratio < LARGE_RATIO or strict_error - shuffled_error < max(LARGE_SHARE * without_columns, by_chance):
+    if judge or scoring is not None:
+        problem = replace(problem, metric=Metric.of(scoring or default_scoring(forest, y), forest, y))
+        scores = _scores(problem, suspect, 1, threads)
+    if not scores.size:
         return None
-    if scoring is not None:
-        problem = replace(problem, metric=Metric.of(scoring, forest, y))
-        scores = _both(problem, unusable, threads)
-    strict_score, shuffled_score = scores.mean(axis=1) if scores.size else (np.nan, np.nan)
-    return Gap(suspect, float(ratio), Scale.of(problem.metric), float(shuffled_score), float(strict_score))
+    ratio = errors[0].mean() / max(errors[1:].mean(), 1e-12)
+    return Gap(suspect, float(ratio), Scale.of(problem.metric), float(scores[1:].mean()), float(scores[0].mean()))
 
 
-def _both(problem: Problem, unusable: list[str], threads: int) -> np.ndarray:
-    """[strict or shuffled, fold], for the folds that have both scores."""
-    fitter, everything = choose_fitter(problem, "auto", threads), frozenset(range(len(problem.units)))
-    strict, shuffled = np.split(np.arange(len(problem.folds)), 2)
-    sides = [(everything - problem.units.subset(unusable) or everything, strict), (everything, shuffled)]
-    scores = np.vstack([fitter.score([subset], folds.tolist()).values for subset, folds in sides])
+def _scores(problem: Problem, suspect: Suspect, shuffles: int, threads: int) -> np.ndarray:
+    """[round, fold], for the folds that have all their scores.
+
+    The first round is the strict split. The others are the same folds on shuffled rows, so that they train on as many.
+    """
+    folds = [*problem.folds, *_shuffled_folds(problem, shuffles)]
+    fitter = choose_fitter(replace(problem, folds=folds), "auto", threads)
+    everything, numbers = frozenset(range(len(problem.units))), range(len(folds))
+    own_column = problem.units.subset([name for name in problem.columns.names or () if name == suspect.column])
+    without = everything - own_column or everything
+    # A forest overfits an irrelevant date at the end of its range, so the strict split may do without the date.
+    choices = {everything, without} if suspect.kind == "time" else {without if suspect.is_label else everything}
+    tried = fitter.score(sorted(choices, key=len), list(numbers[: len(problem.folds)])).values
+    strict = tried[np.nansum(tried, axis=1).argmax()]
+    shuffled = fitter.score([everything], list(numbers[len(problem.folds) :])).values.reshape(shuffles, -1)
+    scores = np.vstack([strict, shuffled])
     return scores[:, np.isfinite(scores).all(axis=0)]
 
 
-def _shuffled(y: np.ndarray, classify: bool, rng: np.random.Generator) -> np.ndarray:
-    """A permutation of the rows that keeps each position's class, so that a fold's class shares stay as they are."""
-    strata = np.unique(y, return_inverse=True)[1] if classify else np.zeros(len(y))
-    moved = np.empty(len(y), np.intp)
-    moved[np.argsort(strata, kind="stable")] = np.lexsort((rng.random(len(y)), strata))
-    return moved
+def _is_large(errors: np.ndarray, least_gap: float) -> bool:
+    if errors.shape[1] < 2:
+        return False
+    strict, shuffled = errors[0].mean(), errors[1:].mean()
+    return bool(strict >= LARGE_RATIO * shuffled and strict - shuffled >= least_gap)
+
+
+def _by_chance(errors: np.ndarray, kind: SplitKind) -> float:
+    """The widest gap that luck in the folds gives, from the errors by [round, fold]."""
+    strict, shuffled = errors[0], errors[1:]
+    # Drift comes in bursts, so the spread among later blocks is part of the effect and no measure of chance.
+    spread = shuffled if kind == "time" else strict
+    return STANDARD_ERRORS * np.sqrt(spread.var(ddof=1) / strict.size + shuffled.var(ddof=1) / shuffled.size)
+
+
+def _shuffled_folds(problem: Problem, shuffles: int) -> list[Fold]:
+    """The folds again with other rows in their places. Each place keeps its class, and so each fold its shares."""
+    y, rng, folds = problem.y, np.random.default_rng(problem.seed), []
+    strata = np.unique(y, return_inverse=True)[1] if problem.task == "classification" else np.zeros(len(y))
+    for _ in range(shuffles):
+        moved = np.empty(len(y), np.intp)
+        moved[np.argsort(strata, kind="stable")] = np.lexsort((rng.random(len(y)), strata))
+        folds += [Fold(moved[train], moved[test]) for train, test in problem.folds]
+    return folds
 
 
 def _rows(suspect: Suspect, y: np.ndarray, classify: bool, seed: int) -> np.ndarray:

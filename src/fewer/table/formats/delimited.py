@@ -11,7 +11,9 @@ import polars as pl
 from fewer.errors import InputError
 from fewer.table.formats.header import HEAD_ROWS, filled, find_header, is_note
 from fewer.table.formats.layout import grid_of, table_in
-from fewer.table.model import Cells, Notice, counted, quoted
+from fewer.table.formats.quoting import with_doubled_quotes
+from fewer.table.model import Cells
+from fewer.table.notices import Notice, counted, quoted
 from fewer.table.options import LONGEST_CELL, ReadOptions, check_width
 
 SEPARATORS = "\t;|,"
@@ -31,9 +33,11 @@ def read_delimited(text: str, options: ReadOptions) -> Cells:
     previous_limit = csv.field_size_limit(LONGEST_CELL)
     try:
         separator = options.separator or (declared[1] if declared else _separator(text))
+        text, quoting = with_doubled_quotes(text, separator)
         cells = _split_regular(text, separator, options) or _split_irregular(text, separator, options)
     finally:
         csv.field_size_limit(previous_limit)
+    cells.notices += quoting
     cells.separator, cells.heeded = separator, ("separator", "encoding", "header")
     return cells
 

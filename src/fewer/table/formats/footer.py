@@ -7,7 +7,7 @@ import polars as pl
 
 from fewer.table.formats.header import HEAD_ROWS, Row, filled, is_figure, is_note, is_word
 from fewer.table.kinds.numbers import parse_numbers
-from fewer.table.model import Notice, counted, quoted
+from fewer.table.notices import Notice, counted, quoted
 
 MOST_FOOTER_ROWS = 30
 

@@ -12,8 +12,9 @@ import polars as pl
 
 from fewer.errors import InputError
 from fewer.table.kinds.numbers import EITHER_MARK
-from fewer.table.model import Cells, Notice
+from fewer.table.model import Cells
 from fewer.table.names import distinct_names
+from fewer.table.notices import Notice
 
 _EITHER_MARK = re.compile(EITHER_MARK)
 

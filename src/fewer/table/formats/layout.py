@@ -7,8 +7,9 @@ import polars as pl
 from fewer.errors import InputError
 from fewer.table.formats.footer import without_footer
 from fewer.table.formats.header import filled, looks_like_data, starts_with_units
-from fewer.table.model import Cells, Notice, counted, quoted
+from fewer.table.model import Cells
 from fewer.table.names import distinct_names
+from fewer.table.notices import Notice, counted, quoted
 from fewer.table.options import ReadOptions
 
 

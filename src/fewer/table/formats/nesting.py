@@ -14,8 +14,9 @@ import polars as pl
 from fewer.errors import InputError
 from fewer.table.formats.frames import from_values
 from fewer.table.kinds.numbers import MISSING_MARKERS, is_missing
-from fewer.table.model import Cells, Notice, counted, quoted
+from fewer.table.model import Cells
 from fewer.table.names import distinct_names
+from fewer.table.notices import Notice, counted, quoted
 from fewer.table.options import DEEPEST_NESTING, LONGEST_CELL, check_width
 
 MOST_SPARSE_CELLS = 20_000_000

@@ -10,8 +10,9 @@ import polars as pl
 from fewer.errors import InputError
 from fewer.table.formats.frames import as_text, from_values
 from fewer.table.formats.nesting import TOO_DEEP, fields_of
-from fewer.table.model import Cells, Notice, counted, quoted
+from fewer.table.model import Cells
 from fewer.table.names import distinct_names
+from fewer.table.notices import Notice, counted, quoted
 
 _BETWEEN_RECORDS = re.compile(r"[\s,]*")
 

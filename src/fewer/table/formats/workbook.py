@@ -6,8 +6,9 @@ from fewer.errors import InputError
 from fewer.table.formats.frames import as_cell, as_text
 from fewer.table.formats.header import HEAD_ROWS, find_header
 from fewer.table.formats.layout import grid_of, table_in
-from fewer.table.model import Cells, Notice, listed, quoted
+from fewer.table.model import Cells
 from fewer.table.names import loosely
+from fewer.table.notices import Notice, listed, quoted
 from fewer.table.options import ReadOptions
 
 

@@ -3,13 +3,15 @@
 import math
 import re
 from collections.abc import Iterator
+from typing import cast
 
 import polars as pl
 
 from fewer.table.kinds.numbers import CODE, EITHER_MARK, is_missing
 from fewer.table.model import Kind
 
-GLANCE = 20
+FIRST_CELLS = 20
+"""How many cells show the shape of a column's numbers."""
 
 _PLAIN = re.compile(r"[-+]?\d*([.,]?)\d+([eE][-+]?\d+)?")
 _EITHER_MARK = re.compile(EITHER_MARK)
@@ -45,7 +47,7 @@ def plain_numbers(cells: pl.Series) -> tuple[pl.Series, str | None] | None:
     if first != shape[0]:
         cells = cells.str.strip_chars()
     if not shape[1] and (whole := _cast(cells, cells, pl.Int64)) is not None:
-        return None if _has_codes(cells) else (whole, None)
+        return None if _has_codes(cells, whole) else (whole, None)
     shapes = (_PLAIN.fullmatch(cell.strip()) for cell in _first_cells(cells))
     mark = next((shape[1] for shape in shapes if shape and shape[1] and not _EITHER_MARK.match(shape[0])), None)
     if mark is None:
@@ -55,7 +57,7 @@ def plain_numbers(cells: pl.Series) -> tuple[pl.Series, str | None] | None:
 
 
 def _first_cells(cells: pl.Series) -> Iterator[str]:
-    return (cell for row in range(min(cells.len(), GLANCE)) if not is_missing(cell := cells[row]))
+    return (cell for row in range(min(cells.len(), FIRST_CELLS)) if not is_missing(cell := cells[row]))
 
 
 def _cast(cells: pl.Series, digits: pl.Series, dtype: type[pl.DataType]) -> pl.Series | None:
@@ -70,8 +72,8 @@ def _without_nan(numbers: pl.Series) -> pl.Series:
     return numbers.fill_nan(None) if math.isnan(numbers.sum()) else numbers
 
 
-def _has_codes(cells: pl.Series) -> bool:
+def _has_codes(cells: pl.Series, whole: pl.Series) -> bool:
     if cells.len() < 1000:  # a query costs more than it saves here
         return re.search(CODE, "\n".join(filter(None, cells.to_list())), re.MULTILINE) is not None
-    size = cells.str.len_bytes()
-    return bool(((size > 15) | ((size > 1) & cells.str.starts_with("0"))).any())
+    padded = cells.filter(cells.str.starts_with("0")).str.len_bytes() > 1
+    return bool(padded.any()) or cast(int, whole.max()) >= 10**15

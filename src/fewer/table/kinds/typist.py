@@ -11,8 +11,9 @@ from fewer.table.kinds.labels import FALSE, TRUE, case_variants
 from fewer.table.kinds.numbers import parse_clock, parse_numbers
 from fewer.table.kinds.plain import already_typed, plain_numbers
 from fewer.table.kinds.survey import MOSTLY, Survey, convert, is_marker, survey, trimmed
-from fewer.table.model import Cells, Column, Kind, Notice, Table, counted, listed, quoted
+from fewer.table.model import Cells, Column, Kind, Table
 from fewer.table.names import matching
+from fewer.table.notices import Notice, counted, listed, quoted
 from fewer.table.options import LONGEST_CELL, ReadOptions
 
 _TEXT = trimmed(pl.col("cell"))
@@ -33,10 +34,10 @@ _CONVERSIONS = {
 
 
 def typed(cells: Cells, options: ReadOptions, known: Mapping[str, Column]) -> Table:
-    """Type every column. Those in `known` take the kind that they had in an earlier file."""
+    """Type every column, which empties `cells`. Those in `known` take the kind that they had in an earlier file."""
     names = dict.fromkeys(cells.frame.columns)
     typist = _Typist(options, cells.separator, {**known, **_declared(names, options)}, list(cells.notices))
-    unsettled = [text for column in cells.frame.get_columns() if (text := typist.settle_quickly(column)) is not None]
+    unsettled = [text for column in cells.hand_over() if (text := typist.settle_quickly(column)) is not None]
     typist.settle(unsettled)
     frame = pl.DataFrame([typist.values[name] for name in names])
     columns = {name: typist.columns[name] for name in names}

@@ -8,8 +8,9 @@ import numpy as np
 import polars as pl
 
 from fewer.errors import InputError
-from fewer.table.model import Notice, Table, counted, listed, quoted, summarise
+from fewer.table.model import Table
 from fewer.table.names import find, matching
+from fewer.table.notices import Notice, counted, listed, quoted, summarise
 from fewer.table.preparing import roles
 from fewer.table.preparing.levels import Level, levels_of
 from fewer.table.preparing.screening import flaw, reason_to_set_aside, without_extremes

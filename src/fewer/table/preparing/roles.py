@@ -6,8 +6,9 @@ import polars as pl
 from fewer.errors import InputError
 from fewer.table.kinds.labels import YES_OR_NO
 from fewer.table.kinds.numbers import MISSING_MARKERS
-from fewer.table.model import Notice, Table, counted, quoted
+from fewer.table.model import Table
 from fewer.table.names import find
+from fewer.table.notices import Notice, counted, quoted
 from fewer.table.preparing.screening import identifier, is_constant, without_extremes
 from fewer.table.target import Task, infer_task
 

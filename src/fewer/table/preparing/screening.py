@@ -6,7 +6,8 @@ from typing import cast
 import numpy as np
 import polars as pl
 
-from fewer.table.model import Column, Notice, Table, counted, quoted
+from fewer.table.model import Column, Table
+from fewer.table.notices import Notice, counted, quoted
 
 ID_SHARE = 0.95
 FEWEST_ID_ROWS = 10

@@ -1,0 +1,69 @@
+"""Writing a file so that it is either whole or as it was."""
+
+import os
+from collections.abc import Generator, Iterable
+from contextlib import contextmanager
+from os import PathLike
+from pathlib import Path
+
+import polars as pl
+
+from fewer.errors import InputError
+
+Place = str | PathLike[str]
+_SEPARATORS = {".csv": ",", ".tsv": "\t"}
+
+
+def write_text(out: Place, chunks: Iterable[str]) -> Path:
+    with _draft_of(out) as draft, draft.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
+        file.writelines(chunks)
+    return Path(out).expanduser()
+
+
+def write_frame(frame: pl.DataFrame, out: Place, *, inputs: Iterable[object] = (), overwrite: bool = False) -> None:
+    """Write CSV, TSV or Parquet, by the name's ending. The paths among `inputs` are never replaced."""
+    path = Path(out).expanduser()
+    suffix = path.suffix.lower()
+    if suffix not in (*_SEPARATORS, ".parquet"):
+        raise InputError(f"Cannot tell which format {str(out)!r} should have: end its name in .csv, .tsv or .parquet.")
+    with _draft_of(out) as draft:
+        if path.exists():
+            if any(_is_same_file(source, path) for source in inputs):
+                raise InputError(f"{str(out)!r} is an input, and is never written over: choose another --out.")
+            if not overwrite:
+                raise InputError(f"{str(out)!r} already exists: choose another --out, or pass --overwrite.")
+        if suffix == ".parquet":
+            frame.write_parquet(draft)
+        else:
+            # Alone on its line, a missing value would be a blank line, which most readers skip.
+            frame.write_csv(draft, separator=_SEPARATORS[suffix], null_value='""' if frame.width == 1 else "")
+
+
+@contextmanager
+def _draft_of(out: Place) -> Generator[Path]:
+    """A name to write under. The file takes the place of `out` once it is complete and on the disk."""
+    path = Path(out).expanduser()
+    draft = path.parent / f".{path.name}.{os.getpid()}.part"
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            yield draft
+            with draft.open("rb+") as file:
+                os.fsync(file.fileno())
+            draft.replace(path)
+        finally:
+            draft.unlink(missing_ok=True)
+    except (OSError, pl.exceptions.ComputeError) as error:  # the second is how Parquet reports a full disk
+        cause = getattr(error, "strerror", None) or str(error).rpartition("IO error: ")[2]
+        raise InputError(f"Cannot write {str(out)!r}: {cause}.") from error
+
+
+def _is_same_file(source: object, path: Path) -> bool:
+    """Standard input counts too, since it may be redirected from the file."""
+    if not isinstance(source, str | os.PathLike):
+        return False
+    try:
+        status = os.fstat(0) if source == "-" else Path(source).expanduser().stat()
+    except OSError:
+        return False
+    return os.path.samestat(status, path.stat())
