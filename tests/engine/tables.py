@@ -26,7 +26,7 @@ def awkward_table(rng, n_rows, n_columns, n_classes, gaps=True):
 def make_forest(X, y, n_classes, settings, weights=None, threads=1, units=None):
     """Trained on the first three quarters of the rows."""
     n_rows, n_columns = X.shape
-    table, cut = RankedTable(n_rows, n_columns), n_rows * 3 // 4
+    table, cut = RankedTable(n_rows, n_columns, by_value=settings.random_cuts), n_rows * 3 // 4
     table.add(X.T, np.arange(n_columns), np.arange(n_columns) if units is None else units)
     rows = np.arange(n_rows)
     fold = Fold(settings, y, n_classes, rows[:cut], rows[cut:], None if weights is None else weights[:cut])

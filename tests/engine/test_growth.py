@@ -18,18 +18,20 @@ seeds = st.integers(0, 10**6)
 
 
 @kernel
-def sort(cells, rows, stride):
-    sort_lanes(cells, rows, stride)
+def sort(cells, length, stride):
+    sort_lanes(cells, length, stride)
 
 
-@pytest.mark.parametrize(("dtype", "lanes"), [(np.uint32, 16), (np.uint32, 8), (np.uint64, 8), (np.uint64, 4)])
-def test_the_network_sorts_every_length(dtype, lanes):
-    rng = np.random.default_rng(0)
-    for rows in [*range(1, 280), 1000, 4097]:
-        cells = rng.integers(0, 500, (rows + 4, lanes)).astype(dtype)
-        expected = np.sort(cells[:rows], axis=0)
-        sort(cells.reshape(-1), rows, lanes)
-        assert np.array_equal(cells[:rows], expected)
+@pytest.mark.parametrize("dtype", [np.uint32, np.uint64])
+@pytest.mark.parametrize("stride", [1, 2, 4, 8, 16])
+def test_the_network_sorts_every_length(dtype, stride):
+    rng, lanes = np.random.default_rng(0), 64 // dtype().itemsize
+    stride = min(stride, lanes)
+    for length in [*range(1, 280), 1000, 4097]:
+        cells = rng.integers(0, 500, (length + 1, lanes)).astype(dtype)
+        expected = np.sort(cells[:length].reshape(-1, stride), axis=0)
+        sort(cells.reshape(-1), length, stride)
+        assert np.array_equal(np.vstack(np.hsplit(cells[:length], lanes // stride)), expected)
 
 
 def random_settings(rng, n_classes, criteria=("gini",), **fixed):
@@ -51,11 +53,26 @@ def test_trees_equal_the_naive_twin(seed, n_classes):
     rng = np.random.default_rng(seed)
     X, y = awkward_table(rng, rng.integers(8, 60), rng.choice([1, 4, 19]), n_classes)
     y = y if n_classes else np.round(y * 64) / 64
-    rules = random_settings(rng, n_classes, n_estimators=[1, 2])
+    rules = random_settings(rng, n_classes, n_estimators=[1, 2], random_cuts=[False, False, True])
     weights = np.ones(len(y)) if rules.bootstrap else np.r_[1, rng.integers(0, 8, len(y) - 1) / 4]
     forest, cut = make_forest(X, y, n_classes, rules, weights), len(y) * 3 // 4
     expected = twin.forest(X[:cut], y[:cut], weights[:cut], X[cut:], forest.table.arrays.salts, rules, n_classes)
     found = in_target_units(forest, forest.fit([slots(range(X.shape[1]))]).predictions[0])
+    np.testing.assert_allclose(found, expected, atol=1e-12)
+
+
+@pytest.mark.parametrize("n_classes", [0, 2, 4, 20])
+@pytest.mark.parametrize("n_columns", [1, 2, 3, 5, 10, 40, 70])
+def test_large_nodes_equal_the_naive_twin(n_classes, n_columns):
+    """Their columns are split into batches, and dealt out to several lanes."""
+    rng = np.random.default_rng([n_classes, n_columns])
+    X, y = awkward_table(rng, 1500, n_columns, n_classes)
+    X, y, weights = np.round(X * 4), np.round(y * 4) if not n_classes else y, np.ones(1500)
+    options = {"max_depth": [2], "max_features": [min(n_columns, 5)], "random_cuts": [False, False, True]}
+    rules = random_settings(rng, n_classes, **options)
+    forest = make_forest(X, y, n_classes, rules)
+    expected = twin.forest(X[:1125], y[:1125], weights[:1125], X[1125:], forest.table.arrays.salts, rules, n_classes)
+    found = in_target_units(forest, forest.fit([slots(range(n_columns))]).predictions[0])
     np.testing.assert_allclose(found, expected, atol=1e-12)
 
 
@@ -86,6 +103,15 @@ def test_a_repaired_forest_equals_a_fresh_one(seed, n_classes):
             assert np.array_equal(found.predictions, expected.predictions)
             assert np.array_equal(found.importances, expected.importances)
         subset = subset ^ set(rng.integers(X.shape[1], size=rng.integers(1, 4)).tolist()) or {0}
+
+
+def test_a_subset_is_unaffected_by_those_fitted_before_it():
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(80, 3)).astype("f"), rng.normal(size=80)
+    X[::5, 1:] = np.nan
+    rules, subsets = Settings("squared_error", random_cuts=True), [slots([1, 2]), slots([0, 1])]
+    together = make_forest(X, y, 0, rules).fit(subsets).predictions[1]
+    assert np.array_equal(together, make_forest(X, y, 0, rules).fit(subsets[1:]).predictions[0])
 
 
 def test_permutation_importance_equals_predicting_again_with_a_unit_swapped():

@@ -28,19 +28,25 @@ def impurity(y, w, criterion):
     return -sum(count * math.log2(count / total) for count in counts)
 
 
-def best_cut(x, y, w, settings):
+def cuts(x, settings, chance):
+    """Every (missing go left, threshold) to try."""
+    known = np.unique(x[~np.isnan(x)]).astype(float)
+    if settings.random_cuts:
+        return [(chance >> 8 & 1, known[0] + np.ptp(known) * (chance >> 9) / 2**23)] if len(known) else []
+    thresholds = (known + np.r_[known[1:], math.inf]) / 2
+    return [(side, threshold) for side in range(1 + np.isnan(x).any()) for threshold in thresholds]
+
+
+def best_cut(x, y, w, settings, chance):
     """(gain, threshold, missing go left), or None."""
-    gaps, best = np.isnan(x), None
-    values = [*np.unique(x[~gaps]).astype(float), math.inf]
-    for missing_left in (False, True) if gaps.any() else (False,):
-        for low, high in zip(values, values[1:], strict=False):  # noqa: RUF007
-            left = np.where(gaps, missing_left, x <= low)
-            if min(left.sum(), (~left).sum()) < settings.min_samples_leaf:
-                continue
-            parts = sum(impurity(y[side], w[side], settings.criterion) for side in (left, ~left))
-            gain = impurity(y, w, settings.criterion) - parts
-            if best is None or gain > best[0]:
-                best = gain, (low + high) / 2, missing_left if gaps.any() else left.sum() > (~left).sum()
+    gaps, best, whole = np.isnan(x), None, impurity(y, w, settings.criterion)
+    for missing_left, threshold in cuts(x, settings, chance):
+        left = np.where(gaps, bool(missing_left), x.astype(float) <= threshold)
+        if min(left.sum(), (~left).sum()) < settings.min_samples_leaf:
+            continue
+        gain = whole - sum(impurity(y[side], w[side], settings.criterion) for side in (left, ~left))
+        if best is None or gain > best[0]:
+            best = gain, threshold, bool(missing_left) if gaps.any() else left.sum() > (~left).sum()
     return best
 
 
@@ -53,7 +59,7 @@ def predict(X, y, w, X_held, salts, settings, n_classes, key, depth=0):
             if rank >= settings.features_drawn(X.shape[1]) and varies:
                 break
             varies |= len(np.unique(X[:, feature])) > 1
-            if cut := best_cut(X[:, feature], y, w, settings):
+            if cut := best_cut(X[:, feature], y, w, settings, ticket(salts[feature], key >> 31)):
                 tried.append((*cut, feature))
     if not tried:
         sums = [sum(w[y == label]) for label in range(n_classes)] if n_classes > 2 else [np.dot(y, w)]
@@ -73,12 +79,16 @@ def bootstrap_counts(n_rows, key):
     return np.bincount([(derive(key, draw + 2) >> 32) * n_rows >> 31 for draw in range(n_rows)], minlength=n_rows)
 
 
+def exact(numbers):
+    return np.array([int(each) if each % 1 == 0 else Fraction(each) for each in numbers.tolist()], object)
+
+
 def forest(X, y, w, X_held, salts, settings, n_classes):
     trees = []
     for number in range(settings.n_estimators):
         key = derive(settings.seed, number)
         weights = bootstrap_counts(len(y), key) if settings.bootstrap else w
         rows = weights > 0
-        exact_y, exact_w = (np.array([Fraction(each) for each in array[rows].tolist()]) for array in (y, weights))
+        exact_y, exact_w = exact(y[rows]), exact(weights[rows])
         trees.append(predict(X[rows], exact_y, exact_w, X_held, salts, settings, n_classes, key))
     return np.mean(trees, axis=0)

@@ -6,21 +6,26 @@ operation per array at every call.
 
 import hashlib
 import logging
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import suppress
-from functools import cache, wraps
+from functools import cache
 from pathlib import Path
 from types import FunctionType
-from typing import Any, TypeVar, cast
+from typing import Any, TypeVar
 
 import llvmlite.binding
 import numba
 import numpy as np
-from numba.core import config, event
+from numba.core import codegen, config, event
+from numba.core.compiler_lock import global_compiler_lock
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _FLAGS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+
+_FEATURES = codegen.get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
+SHUFFLES_ARE_FAST = "+avx512bw" in _FEATURES
+"""Whether a vector's lanes can be permuted or compressed by one instruction. This picks between equal results."""
 
 signed: Any = np.int64
 """Numba turns a variable that is sometimes signed and sometimes unsigned into a float, so kernels count in this."""
@@ -36,28 +41,21 @@ def inlined(function: Function) -> Function:
 
 def kernel(function: Function) -> Function:
     """A compiled function that Python calls. It releases the GIL and is cached on disk."""
-    variants: dict[str, Callable[..., Any]] = {}
+    dispatcher: Any = numba.njit(**_FLAGS)(function)
 
-    @wraps(function)
-    def call(*arguments: Any) -> Any:
-        variant = "".join(_array_types(arguments))
-        if variant in variants:
-            return variants[variant](*arguments)
-        with event.install_listener("numba:compile", _CompileNotice()):
-            return variants.setdefault(variant, _dispatcher(function, variant))(*arguments)
+    def compile_variant(signature: tuple) -> Any:
+        variant = _dispatcher(function, repr(signature))
+        with global_compiler_lock, event.install_listener("numba:compile", _CompileNotice()):
+            if signature not in dispatcher.overloads:
+                variant.compile(signature)
+                dispatcher.add_overload(variant.overloads[signature])
+        return dispatcher.overloads[signature].entry_point
 
-    return cast("Function", call)
-
-
-def _array_types(arguments: tuple) -> Iterator[str]:
-    for argument in arguments:
-        if isinstance(argument, np.ndarray):
-            yield argument.dtype.char
-        elif isinstance(argument, tuple):
-            yield from _array_types(argument)
+    dispatcher.compile = compile_variant
+    return dispatcher
 
 
-def _dispatcher(function: Any, variant: str) -> Callable[..., Any]:
+def _dispatcher(function: Any, variant: str) -> Any:
     # Numba's cache misses changes to callees in other files, and two processes that compile different variants of one
     # function can claim the same file. A name that is unique to the sources and the variant avoids both.
     twin = FunctionType(function.__code__, function.__globals__, function.__name__)
@@ -72,7 +70,7 @@ def _dispatcher(function: Any, variant: str) -> Callable[..., Any]:
 def _build() -> str:
     texts = [path.read_text(encoding="utf-8") for path in sorted(Path(__file__).parent.glob("*.py"))]
     settings = [getattr(config, name) for name in ("BOUNDSCHECK", "CPU_NAME")]
-    return hashlib.sha256(repr((texts, settings, llvmlite.binding.get_host_cpu_name())).encode()).hexdigest()
+    return hashlib.sha256(repr((texts, settings, _FEATURES, llvmlite.binding.get_host_cpu_name())).encode()).hexdigest()
 
 
 class _CompileNotice(event.Listener):

@@ -11,10 +11,10 @@ import numpy as np
 
 from fewer.engine.compiler import inlined, signed, unsigned
 from fewer.engine.matrix import Shape
-from fewer.engine.vectors import bits, count_bits, load, lowest_bit, store
-from fewer.engine.workspace import WORD, Workspace
+from fewer.engine.vectors import bits, compress, count_bits, lane_numbers, largest, load, store, where
+from fewer.engine.workspace import LAST_TICKET, WORD, Workspace
 
-LAST_TICKET = 0xFFFFFFFF
+_LANES = 16
 
 
 @inlined
@@ -40,20 +40,35 @@ def ticket(salt: Any, key: int) -> Any:
 
 
 @inlined
-def issue_tickets(work: Workspace, width: int, key: int) -> None:
-    for first in range(0, width, WORD):
-        store(work.tickets, first, ticket(load(work.matrix.salts, first, WORD), key))
+def last_drawn(work: Workspace, shape: Shape, key: int, wanted: int) -> int:
+    """A number that exactly `wanted` features' tickets are at or below."""
+    if wanted == shape.features:
+        return LAST_TICKET
+    for first in range(0, shape.width, WORD):
+        tickets = ticket(load(work.matrix.salts, first, WORD), key)
+        store(work.tickets, first, tickets | load(work.matrix.no_ticket, first, WORD))
+    return _by_comparing(work, shape, wanted) if shape.width <= _LANES else _by_guessing(work, shape, wanted)
 
 
 @inlined
-def last_drawn(work: Workspace, shape: Shape, wanted: int) -> int:
-    """A number that exactly `wanted` features' tickets are at or below. Tickets are uniform, so interpolate."""
+def _by_comparing(work: Workspace, shape: Shape, wanted: int) -> int:
+    """Every ticket with every other, which takes no branch."""
+    tickets = load(work.tickets, 0, _LANES)
+    lower = tickets ^ tickets
+    for other in range(shape.width):
+        lower = where(tickets > work.tickets[unsigned(other)], lower + 1, lower)
+    return signed(largest(where(lower < wanted, tickets, 0)))
+
+
+@inlined
+def _by_guessing(work: Workspace, shape: Shape, wanted: int) -> int:
+    """Tickets are uniform, so interpolate."""
     low, low_count, high, high_count = -1, 0, LAST_TICKET, shape.features
     while high_count > wanted:
         guess = low + 1 + int((high - low - 1) * ((wanted - low_count + 0.5) / (high_count - low_count + 1)))
         count = 0
-        for word in range((shape.width + WORD - 1) // WORD):
-            count += count_bits(bits(load(work.tickets, word * WORD, WORD) <= guess) & work.matrix.leading[word])
+        for first in range(0, shape.width, WORD):
+            count += count_bits(bits(load(work.tickets, first, WORD) <= guess))
         short = count < wanted
         low, low_count = (guess, count) if short else (low, low_count)
         high, high_count = (high, high_count) if short else (guess, count)
@@ -61,16 +76,16 @@ def last_drawn(work: Workspace, shape: Shape, wanted: int) -> int:
 
 
 @inlined
-def list_candidates(work: Workspace, width: int, tried: int, last: int, with_added: bool) -> int:
+def list_candidates(work: Workspace, width: int, key: int, tried: int, last: int, with_added: bool) -> int:
     """List the columns with tickets above `tried` and up to `last`, and if asked the added ones below `tried` too."""
     count = 0
-    for word in range((width + WORD - 1) // WORD):
-        tickets = load(work.tickets, word * WORD, WORD)
-        wanted = bits(tickets <= last) & work.matrix.present[word]
+    for first in range(0, width, _LANES):
+        columns, salts = lane_numbers(work.candidates, _LANES) + first, load(work.matrix.salts, first, _LANES)
+        tickets = ticket(salts, key)
+        wanted = (tickets <= last) & (columns < width)
         if tried >= 0:
-            wanted &= bits(tickets > tried) | work.matrix.added[word] * np.uint64(with_added)
-        while wanted:
-            work.candidates[unsigned(count)] = word * WORD + lowest_bit(wanted)
-            wanted &= wanted - np.uint64(1)
-            count += 1
+            wanted &= (tickets > tried) | (load(work.matrix.added, first, _LANES) * int(with_added) > 0)
+        store(work.candidates, count, compress(columns, wanted))
+        store(work.salts, count, compress(salts, wanted))
+        count += count_bits(bits(wanted))
     return count

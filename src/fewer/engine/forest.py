@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import pairwise
+from threading import get_ident
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -26,6 +27,7 @@ Slots = NDArray[np.uint32]
 Importance = Literal["impurity"] | Judges | None
 
 _NO_SLOTS = np.empty(0, np.uint32)
+_SMALL_BYTES = 2**19
 
 
 class Fitted(NamedTuple):
@@ -46,6 +48,13 @@ class _Job(NamedTuple):
     whole: bool
 
 
+class _Scratch(NamedTuple):
+    width: int
+    work: Workspace
+    spare: Tree
+    no_probe: Probe
+
+
 class Forest:
     """One fold's model. It can keep its trees, so that later subsets are repaired from them and not grown afresh."""
 
@@ -53,6 +62,7 @@ class Forest:
         self.table, self.fold, self.threads = table, fold, threads
         self._trees = allocate_trees(fold, 0)
         self._kept = _NO_SLOTS
+        self._scratches: dict[int, _Scratch] = {}
 
     def fit(self, subsets: Sequence[Slots], importance: Importance = None) -> Fitted:
         """Fit each subset, and leave the kept trees as they are. Importances are for a single subset."""
@@ -87,15 +97,14 @@ class Forest:
         if in_place:
             self._kept = _NO_SLOTS  # an interrupted repair leaves the trees unusable
         width = min(2 * max(sizes), max(sizes) + int(np.count_nonzero(ranked.has_gaps[slots])))
-        judges = importance if isinstance(importance, Judges) else None
 
         def fit_trees(trees: tuple[int, int]) -> Fitted:
             predictions = np.zeros((len(subsets), len(fold.sample.held), fold.n_outputs))
             fitted = Fitted(predictions, np.zeros(0 if importance is None else n_slots))
-            work = allocate_workspace(ranked, fold, width, len(job.parent_slots), self.threads.stop_flag)
-            probe = allocate_probe(fold, judges, ranked.units[slots], n_slots)
+            _, work, spare, probe = self._scratch(max(width, len(job.parent_slots)))
+            if isinstance(importance, Judges):
+                probe = allocate_probe(fold, importance, ranked.units[slots], n_slots)
             share = job._replace(first_tree=trees[0], end_tree=trees[1])
-            spare = allocate_trees(fold, 0 if in_place else 1)
             _fit(share, ranked, fold.sample, fold.rules, self._trees, spare, work, probe, fitted)
             return fitted
 
@@ -103,6 +112,17 @@ class Forest:
         borders = [settings.n_estimators * share // shares for share in range(shares + 1)]
         parts = self.threads.map(fit_trees, list(pairwise(borders)))
         return Fitted(*(sum(arrays[1:], arrays[0]) / settings.n_estimators for arrays in zip(*parts, strict=True)))
+
+    def _scratch(self, width: int) -> _Scratch:
+        """This thread's. It is kept for a small table, where making it takes longer than growing a tree."""
+        ranked, fold, flag = self.table.arrays, self.fold, self.threads.stop_flag
+        scratch = self._scratches.get(get_ident())
+        if scratch is None or scratch.width < width or scratch.work.stop_flag is not flag:
+            work, no_probe = allocate_workspace(ranked, fold, width, flag), allocate_probe(fold, None, _NO_SLOTS, 0)
+            scratch = _Scratch(width, work, allocate_trees(fold, 1), no_probe)
+            if work.matrix.ranks.nbytes + work.cells.nbytes <= _SMALL_BYTES:
+                self._scratches[get_ident()] = scratch
+        return scratch
 
 
 @kernel
@@ -119,10 +139,10 @@ def _fit(
 ) -> None:
     for subset in range(len(job.ends)):
         slots = job.slots[job.ends[subset - 1] if subset else 0 : job.ends[subset]]
-        width, changed = fill_matrix(work.matrix, ranked, slots, job.parent_slots)
+        width, plain, changed = fill_matrix(work.matrix, ranked, slots, job.parent_slots)
         drawn = job.drawn[subset]
         tries_all = drawn == len(slots) and job.parent_drawn == len(job.parent_slots)
-        shape = Shape(width, len(slots), drawn, changed, drawn != job.parent_drawn and not tries_all)
+        shape = Shape(width, plain, len(slots), drawn, changed, drawn != job.parent_drawn and not tries_all)
         for number in range(job.first_tree, job.end_tree):
             key = derive(job.seed, number)
             tree = tree_at(kept, number) if job.in_place else tree_at(spare, 0)
@@ -130,7 +150,7 @@ def _fit(
                 plant(tree, sample, rules, work, key)
             elif not job.in_place:
                 _copy(tree_at(kept, number), tree)
-            context = make_context(tree, ranked, rules, shape, work, sample.held)
+            context = make_context(tree, ranked, rules, shape, work)
             leaves, splits = grow(tree, context, key, job.whole)
             if is_raised(work.stop_flag):
                 return
@@ -145,13 +165,13 @@ def _fit(
 
 @inlined
 def tree_at(trees: Tree, number: int) -> Tree:
-    return Tree(trees.nodes[number], trees.rows[number], trees.payloads[number], trees.held[number])
+    return Tree(trees.nodes[number], trees.entries[number], trees.held[number])
 
 
 @inlined
 def _copy(source: Tree, target: Tree) -> None:
     for position in range(source.nodes[0].right):
         target.nodes[position] = source.nodes[position]
-        target.rows[position], target.payloads[position] = source.rows[position], source.payloads[position]
+        target.entries[position] = source.entries[position]
     for position in range(len(source.held)):
         target.held[position] = source.held[position]

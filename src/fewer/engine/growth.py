@@ -6,19 +6,16 @@ split. Below a changed split everything is grown again.
 
 from typing import Any, NamedTuple
 
-import numpy as np
-from numpy.typing import NDArray
-
 from fewer.engine.compiler import inlined, signed, unsigned
-from fewer.engine.cuts import CONSTANT, Rows, add_up, best_candidate, is_pure, try_candidates
-from fewer.engine.draws import LAST_TICKET, derive, issue_tickets, last_drawn, list_candidates, ticket
+from fewer.engine.cuts import CONSTANT, best_candidate, try_candidates
+from fewer.engine.draws import derive, last_drawn, list_candidates, ticket
 from fewer.engine.matrix import Shape
-from fewer.engine.partition import midway, split_held, split_rows
+from fewer.engine.partition import has_gap, midway, partition
 from fewer.engine.ranks import Ranked
+from fewer.engine.rows import Rows, add_up, is_pure, row_shift, sum_weights
 from fewer.engine.sample import Rules
-from fewer.engine.scans import weight_of
-from fewer.engine.vectors import is_raised, lane_count
-from fewer.engine.workspace import FINISHED, NO_FEATURE, UNGROWN, Tree, Workspace
+from fewer.engine.vectors import is_raised, lane_count, tail
+from fewer.engine.workspace import FINISHED, HELD_SHIFT, LAST_TICKET, NO_FEATURE, UNGROWN, Tree, Workspace
 
 _KEPT, _NO_SPLIT = -1, -2
 
@@ -30,27 +27,21 @@ class Context(NamedTuple):
     rules: Rules
     shape: Shape
     work: Workspace
-    held_rows: NDArray[np.uint32]
     min_weight: float
     min_gain: float
 
 
 @inlined
-def make_context(
-    tree: Tree, ranked: Ranked, rules: Rules, shape: Shape, work: Workspace, held_rows: NDArray
-) -> Context:
+def make_context(tree: Tree, ranked: Ranked, rules: Rules, shape: Shape, work: Workspace) -> Context:
     weight = 0
     if rules.min_weight_share or rules.min_gain_share:
-        for payload in tree.payloads[: tree.nodes[0].right]:
-            weight += weight_of(signed(payload), rules)
-    return Context(
-        ranked, rules, shape, work, held_rows, rules.min_weight_share * weight, rules.min_gain_share * weight
-    )
+        weight = sum_weights(Rows(tree.entries, signed(tree.nodes[0].right), 0), rules)[0]
+    return Context(ranked, rules, shape, work, rules.min_weight_share * weight, rules.min_gain_share * weight)
 
 
 @inlined
 def set_root(span: Any, tree: Tree, key: int) -> None:
-    span.start, span.stop, span.held_start, span.held_stop = 0, tree.nodes[0].right, 0, len(tree.held)
+    span.start, span.stop, span.held_start, span.held_stop = 0, tree.nodes[0].right, 0, tree.nodes[0].held_cut
     span.node, span.parent, span.depth, span.key = tree.nodes[0].left, 0, 0, key
 
 
@@ -67,13 +58,12 @@ def set_children(span: Any, node: Any, left: Any, right: Any) -> None:
 
 @inlined
 def rows_of(tree: Tree, span: Any) -> Rows:
-    start, stop = unsigned(span.start), unsigned(span.stop)
-    return Rows(tree.rows[start:stop], tree.payloads[start:stop], span.key)
+    return Rows(tail(tree.entries, span.start), span.stop - span.start, span.key)
 
 
 @inlined
 def is_finished(rows: Rows, depth: int, rules: Rules) -> bool:
-    return len(rows.numbers) < rules.min_split or depth >= rules.max_depth or is_pure(rows.payloads, rules)
+    return rows.count < rules.min_split or depth >= rules.max_depth or is_pure(rows, rules)
 
 
 @inlined
@@ -144,46 +134,45 @@ def _revise(tree: Tree, span: Any, context: Context) -> int:
 def _choose(old: Any, old_feature: int, rows: Rows, context: Context) -> tuple[int, int]:
     """The winning candidate, and the last ticket drawn."""
     work, shape = context.work, context.shape
-    issue_tickets(work, shape.width, rows.key)
     drawn = shape.drawn
-    last = last_drawn(work, shape, drawn)
+    last = last_drawn(work, shape, rows.key, drawn)
     old_ticket = LAST_TICKET + 1
     if old_feature != NO_FEATURE:
         old_ticket = ticket(signed(context.ranked.salts[unsigned(old_feature)]), rows.key)
         for slot in work.matrix.changed[: shape.changed]:
             old_ticket |= (slot == old_feature) << 32
     defending = old_ticket <= last  # it has already beaten the features that it was drawn with
-    count = list_candidates(work, shape.width, signed(old.last_drawn) if defending else -1, last, True)
+    count = list_candidates(work, shape.width, rows.key, signed(old.last_drawn) if defending else -1, last, True)
     if count == 0:
         return _KEPT, last
 
-    totals = add_up(work, rows.payloads, context.rules, context.min_weight)
+    totals = add_up(work, rows, context.rules, context.min_weight)
     while True:
-        try_candidates(work, context.ranked, shape.width, count, rows, context.rules, totals)
+        try_candidates(work, shape, count, rows, context.rules, totals)
         if drawn > shape.drawn:
-            last = _keep_first_varying(work, count, last)
-        choice = best_candidate(work, work.gains, work.candidates, count)
+            last = _keep_first_varying(work, count, rows.key, last)
+        choice = best_candidate(work.gains, work.salts, count, rows.key)
         gain = work.gains[unsigned(choice)]
         if defending or gain != CONSTANT or drawn == shape.features:
             break
         # As in scikit-learn, drawing goes on until one feature is not constant.
         drawn = min(drawn + lane_count(work.cells), shape.features)
-        tried, last = last, last_drawn(work, shape, drawn)
-        count = list_candidates(work, shape.width, tried, last, False)
+        tried, last = last, last_drawn(work, shape, rows.key, drawn)
+        count = list_candidates(work, shape.width, rows.key, tried, last, False)
 
-    new_ticket = work.tickets[work.candidates[unsigned(choice)]]
+    new_ticket = ticket(signed(work.salts[unsigned(choice)]), rows.key)
     if defending and (old.gain > gain or (old.gain == gain and old_ticket < new_ticket)):
         return _KEPT, last
     return (choice if gain >= context.min_gain else _NO_SPLIT), last
 
 
 @inlined
-def _keep_first_varying(work: Workspace, count: int, last: int) -> int:
+def _keep_first_varying(work: Workspace, count: int, key: int, last: int) -> int:
     for candidate in range(count):
         varies = work.gains[candidate] != CONSTANT
-        last = min(last, signed(work.tickets[work.candidates[candidate]]) if varies else last)
+        last = min(last, ticket(signed(work.salts[candidate]), key) if varies else last)
     for candidate in range(count):
-        drawn = work.tickets[work.candidates[candidate]] <= last
+        drawn = ticket(signed(work.salts[candidate]), key) <= last
         work.gains[candidate] = work.gains[candidate] if drawn else CONSTANT
     return last
 
@@ -192,14 +181,18 @@ def _keep_first_varying(work: Workspace, count: int, last: int) -> int:
 def split(tree: Tree, span: Any, context: Context, column: int, cut: int) -> int:
     """Divide a node's rows after the rank `cut`, write the record, and return where it is."""
     work, ranked, rules = context.work, context.ranked, context.rules
-    slot = work.matrix.slots[column]
-    missing = signed(ranked.missing[slot])
-    left, following, missing_left = split_rows(work, ranked, column, cut, rows_of(tree, span))
+    slot, gaps_first = work.matrix.slots[column], signed(work.matrix.gaps_first[column])
+    rows, ranks, missing = rows_of(tree, span), ranked.ranks[slot], signed(ranked.missing[slot])
+    left, following = partition(
+        rows.entries, rows.count, row_shift(rules), work.spare_entries, ranks, cut + 1, missing - cut - gaps_first
+    )
+    missing_left = gaps_first > 0 if has_gap(rows, rules, ranked, slot) else 2 * left > rows.count
     if not rules.random_cuts:
         cut = midway(ranked, slot, cut, following)
+    ranks_right = missing - cut - missing_left
+    held, count = tail(tree.held, span.held_start), span.held_stop - span.held_start
+    held_left, _ = partition(held, count, HELD_SHIFT, work.spare_held, ranks, cut + 1, ranks_right)
     node = tree.nodes[unsigned(span.start + left)]
-    node.feature, node.first_right, node.ranks_right, node.pruned = slot, cut + 1, missing - cut - missing_left, False
-    node.left = node.right = UNGROWN
-    held = tree.held[unsigned(span.held_start) : unsigned(span.held_stop)]
-    node.held_cut = span.held_start + split_held(ranked, node, context.held_rows, held)
+    node.feature, node.first_right, node.ranks_right, node.pruned = slot, cut + 1, ranks_right, False
+    node.left, node.right, node.held_cut = UNGROWN, UNGROWN, span.held_start + held_left
     return span.start + left

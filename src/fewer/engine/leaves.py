@@ -1,11 +1,12 @@
 """Read a grown tree: its predictions, its impurity importances, and its best leaves under a limit."""
 
+import numpy as np
 from numpy.typing import NDArray
 
 from fewer.engine.compiler import inlined, signed, unsigned
 from fewer.engine.growth import rows_of, set_children, set_root
+from fewer.engine.rows import Rows, label_of, weight_of
 from fewer.engine.sample import Rules
-from fewer.engine.scans import label_of, weight_of
 from fewer.engine.workspace import NO_FEATURE, Tree, Workspace
 
 
@@ -16,19 +17,19 @@ def fixed(number: float, rules: Rules) -> float:
 
 
 @inlined
-def leaf_value(payloads: NDArray, rules: Rules, value: NDArray) -> None:
+def leaf_value(rows: Rows, rules: Rules, value: NDArray) -> None:
     """The mean label, or with more than two classes each one's share."""
     total = weighted = 0
-    for payload in payloads:
-        total += weight_of(signed(payload), rules)
-        weighted += weight_of(signed(payload), rules) * label_of(signed(payload), rules)
+    for entry in rows.entries[: rows.count]:
+        total += weight_of(signed(entry), rules)
+        weighted += weight_of(signed(entry), rules) * label_of(signed(entry), rules)
     if len(value) == 1:
         value[0] = fixed(weighted / (float(total) * (1 if rules.n_classes else 1 << rules.label_bits)), rules)
         return
     for label in range(len(value)):
         value[label] = 0
-    for payload in payloads:
-        value[unsigned(label_of(signed(payload), rules))] += weight_of(signed(payload), rules)
+    for entry in rows.entries[: rows.count]:
+        value[unsigned(label_of(signed(entry), rules))] += weight_of(signed(entry), rules)
     for label in range(len(value)):
         value[label] = fixed(value[label] / total, rules)
 
@@ -40,8 +41,9 @@ def add_predictions(tree: Tree, rules: Rules, work: Workspace, leaves: int, pred
         span = work.leaves[leaf]
         if span.held_start == span.held_stop:
             continue
-        leaf_value(rows_of(tree, span).payloads, rules, value)
-        for row in tree.held[unsigned(span.held_start) : unsigned(span.held_stop)]:
+        leaf_value(rows_of(tree, span), rules, value)
+        for entry in tree.held[unsigned(span.held_start) : unsigned(span.held_stop)]:
+            row = np.uint32(entry)
             if len(value) == 1:
                 predictions[row, 0] += value[0]
             else:

@@ -2,12 +2,11 @@
 
 from typing import NamedTuple
 
-import numpy as np
 from numpy.typing import NDArray
 
 from fewer.engine.compiler import inlined, unsigned
 from fewer.engine.ranks import Ranked
-from fewer.engine.workspace import WORD, Matrix
+from fewer.engine.workspace import LAST_TICKET, Matrix
 
 FEW_LEVELS = 8
 _ROWS_AT_ONCE = 128  # their part of the matrix stays in the cache while every column is written
@@ -15,6 +14,7 @@ _ROWS_AT_ONCE = 128  # their part of the matrix stays in the cache while every c
 
 class Shape(NamedTuple):
     width: int  # columns of the matrix
+    plain: int  # how many of them, at the front, have few values
     features: int
     drawn: int  # features that a node tries
     changed: int  # entries of `Matrix.changed`
@@ -22,13 +22,13 @@ class Shape(NamedTuple):
 
 
 @inlined
-def fill_matrix(matrix: Matrix, ranked: Ranked, slots: NDArray, parent_slots: NDArray) -> tuple[int, int]:
+def fill_matrix(matrix: Matrix, ranked: Ranked, slots: NDArray, parent_slots: NDArray) -> tuple[int, int, int]:
     """Both lists ascend. Returns the matrix's width and the number of changed features."""
-    for word in range(len(matrix.present)):
-        matrix.present[word] = matrix.leading[word] = matrix.added[word] = 0
+    matrix.no_ticket[:] = LAST_TICKET
     width = len(slots)
     for slot in slots:
         width += ranked.has_gaps[slot]
+    matrix.gaps_first[width] = 0  # a wider subset may have left a 1, and the last column would seem to have a twin
     front, back, changed, passed = 0, width, 0, 0
     for slot in slots:
         while passed < len(parent_slots) and parent_slots[passed] < slot:
@@ -46,15 +46,12 @@ def fill_matrix(matrix: Matrix, ranked: Ranked, slots: NDArray, parent_slots: ND
         for gaps_first in range(copies):
             column = first + gaps_first
             matrix.slots[column], matrix.salts[column], matrix.gaps_first[column] = slot, ranked.salts[slot], gaps_first
-            word, bit = column // WORD, np.uint64(1) << np.uint64(column % WORD)
-            matrix.present[word] |= bit
-            matrix.leading[word] |= bit * np.uint64(1 - gaps_first)
-            matrix.added[word] |= bit * np.uint64(is_new)
+            matrix.no_ticket[column], matrix.added[column] = LAST_TICKET * gaps_first, is_new
     for slot in parent_slots[passed:]:
         matrix.changed[changed] = slot
         changed += 1
     _copy_ranks(matrix, ranked, width)
-    return width, changed
+    return width, front, changed
 
 
 @inlined

@@ -1,70 +1,96 @@
-"""Send a node's rows to its children. To avoid a branch, a row is written to both sides and only one advances."""
+"""Send a node's rows to its children."""
 
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fewer.engine.compiler import inlined, signed, unsigned
-from fewer.engine.cuts import Rows
-from fewer.engine.ranks import Ranked
-from fewer.engine.workspace import Workspace
+from fewer.engine.compiler import SHUFFLES_ARE_FAST, inlined, signed, unsigned
+from fewer.engine.ranks import NEAR, Ranked
+from fewer.engine.rows import Rows, row_shift
+from fewer.engine.sample import Rules
+from fewer.engine.vectors import (
+    bits,
+    compress,
+    convert,
+    count_bits,
+    full,
+    gather_words,
+    lane_count,
+    lane_numbers,
+    load,
+    lowest_bit,
+    minimum,
+    reinterpret,
+    smallest,
+    store,
+    tail,
+)
+
+_PROBES = 16
 
 
 @inlined
-def split_rows(work: Workspace, ranked: Ranked, column: int, cut: int, rows: Rows) -> tuple[int, int, bool]:
-    """Move ranks up to `cut` to the front. Returns their count, the lowest rank on the right, and the side for gaps."""
-    slot = work.matrix.slots[column]
-    ranks, missing = ranked.ranks[slot], signed(ranked.missing[slot])
-    gaps_first = work.matrix.gaps_first[column]
-    # Counted from just above the cut, the ranks on the left wrap around to huge numbers.
-    first_right, ranks_right = np.uint32(cut + 1), np.uint32(missing - cut - gaps_first)
-    left = right = unsigned(0)
-    nearest = ranks_right
-    for position in range(len(rows.numbers)):
-        row, payload = rows.numbers[position], rows.payloads[position]
-        distance = np.uint32(ranks[row] - first_right)
-        rows.numbers[left] = work.spare_rows[right] = row
-        rows.payloads[left] = work.spare_payloads[right] = payload
-        left, right = left + unsigned(distance >= ranks_right), right + unsigned(distance < ranks_right)
-        nearest = min(nearest, distance)
-    for position in range(right):
-        rows.numbers[left + position] = work.spare_rows[position]
-        rows.payloads[left + position] = work.spare_payloads[position]
+def partition(
+    entries: NDArray, count: int, shift: int, spare: NDArray, ranks: NDArray, first_right: int, ranks_right: int
+) -> tuple[int, int]:
+    """Move the entries that go left to the front, in order. Returns their count, and the lowest rank on the right."""
+    lanes = lane_count(entries)
+    # Counted from the first rank on the right, those on the left wrap around to huge numbers.
+    nearest, whole = np.uint32(ranks_right), (count & -lanes) * SHUFFLES_ARE_FAST
+    left = right = 0
+    if whole:
+        nearests = full(lanes, nearest)
+        for first in range(0, whole, lanes):
+            some = load(entries, first, lanes)
+            distances = gather_words(ranks, some >> shift) - first_right
+            goes_right = distances < ranks_right
+            store(entries, left, compress(some, distances >= ranks_right))
+            store(spare, right, compress(some, goes_right))
+            right += count_bits(bits(goes_right))
+            left, nearests = first + lanes - right, minimum(nearests, distances)
+        nearest = smallest(nearests)
+    for position in range(whole, count):
+        entry = entries[unsigned(position)]
+        distance = np.uint32(ranks[unsigned(entry) >> unsigned(shift)] - first_right)
+        entries[unsigned(left)] = spare[unsigned(right)] = entry  # to both sides, to avoid a branch
+        right += distance < np.uint32(ranks_right)
+        left, nearest = position + 1 - right, min(nearest, distance)
+    following = load(entries, count, lanes)  # another node's, which a whole vector would overwrite
+    store(entries, left, load(spare, 0, lanes))
+    for first in range(lanes, right, lanes):
+        store(entries, left + first, load(spare, first, lanes))
+    store(entries, count, following)
+    return left, first_right + signed(nearest)
 
-    missing_left = left > right
-    for row in rows.numbers[: len(rows.numbers) * ranked.has_gaps[slot]]:
-        if ranks[row] == missing:
-            missing_left = gaps_first > 0
-            break
-    return signed(left), cut + 1 + signed(nearest), missing_left
+
+@inlined
+def has_gap(rows: Rows, rules: Rules, ranked: Ranked, slot: int) -> bool:
+    for row in range(rows.count * ranked.has_gaps[slot]):
+        if ranked.ranks[slot, unsigned(rows.entries[unsigned(row)] >> row_shift(rules))] == ranked.missing[slot]:
+            return True
+    return False
 
 
 @inlined
 def midway(ranked: Ranked, slot: int, below: int, above: int) -> int:
     """The highest rank up to the midpoint of two ranks' values. Held-out rows may have ranks between the two."""
-    values = ranked.values[ranked.starts[slot] :]
+    values = tail(ranked.values, ranked.starts[slot])
     midpoint = (np.float64(values[unsigned(below)]) + values[unsigned(above)]) / 2
     rank, span = below, above - below
-    while span > 1:
-        half = span >> 1
-        rank += half * (values[unsigned(rank + half)] <= midpoint)
-        span -= half
-    return rank
+    while span > NEAR:
+        step = (span + _PROBES - 1) // _PROBES
+        probes = reinterpret(gather_words(values, minimum(lane_numbers(ranked.missing, _PROBES) * step + rank, above)))
+        rank += step * (count_bits(_up_to(probes, midpoint)) - 1)
+        span = min(step, above - rank)
+    return rank + min(lowest_bit(~_up_to(load(values, rank, NEAR), midpoint)), span) - 1
+
+
+@inlined
+def _up_to(values: Any, limit: float) -> Any:
+    return bits(convert(values, full(values, 0.0)) <= limit)
 
 
 @inlined
 def goes_left(ranked: Ranked, node: Any, row: int) -> bool:
     return np.uint32(ranked.ranks[unsigned(node.feature), row] - node.first_right) >= node.ranks_right
-
-
-@inlined
-def split_held(ranked: Ranked, node: Any, held_rows: NDArray, held: NDArray) -> int:
-    """Move the held-out rows that go left to the front, and return their count."""
-    left = 0
-    for position in range(len(held)):
-        entry = held[position]
-        held[position] = held[unsigned(left)]
-        held[unsigned(left)] = entry
-        left += goes_left(ranked, node, held_rows[entry])
-    return left

@@ -88,7 +88,7 @@ def add_permutation_importances(
     work, (leaves, splits) = context.work, listed
     for leaf in range(leaves):
         span = work.leaves[leaf]
-        leaf_value(rows_of(tree, span).payloads, context.rules, probe.values[span.start])
+        leaf_value(rows_of(tree, span), context.rules, probe.values[span.start])
         probe.squares[span.start] = 0
         for value in probe.values[span.start]:
             probe.squares[span.start] += value * value
@@ -97,7 +97,7 @@ def add_permutation_importances(
         count_draws(sample, work, key)
         for judge in range(len(probe.rows)):
             group = probe.groups[judge]
-            probe.drawn_by[group] = key if work.spare_rows[judge] else probe.drawn_by[group]
+            probe.drawn_by[group] = key if work.draws[judge] else probe.drawn_by[group]
     count, total_weight, stride = 0, 0.0, 1 + len(probe.rows) // _ENOUGH_ROWS
     for judge in range(key % stride, len(probe.rows), stride):
         is_chosen = probe.drawn_by[probe.groups[judge]] != key

@@ -2,53 +2,81 @@
 
 from typing import Any
 
+import numpy as np
+
+from fewer.engine.cells import Batch, by_candidate, entries_in_lanes, in_every_piece
 from fewer.engine.compiler import inlined
 from fewer.engine.draws import ticket
-from fewer.engine.ranks import Ranked
+from fewer.engine.ranks import MISSING_VALUE
+from fewer.engine.rows import Rows, payload_of, row_shift
 from fewer.engine.sample import Rules
-from fewer.engine.scans import GROUP, Lanes, cells_at, rank_shift
-from fewer.engine.vectors import bits, convert, full, gather, maximum, minimum, where
-from fewer.engine.workspace import Matrix
+from fewer.engine.vectors import (
+    bits,
+    convert,
+    full,
+    gather,
+    lane_count,
+    lane_numbers,
+    load,
+    maximum,
+    minimum,
+    reinterpret,
+    store,
+    where,
+)
+from fewer.engine.workspace import Workspace
+
+_SIGN = 1 << 31
 
 
 @inlined
-def random_cuts(
-    matrix: Matrix,
-    ranked: Ranked,
-    columns: Any,
-    group: Lanes,
-    lowest: Any,
-    highest: Any,
-    rows: int,
-    key: int,
-    rules: Rules,
-) -> tuple[Any, Any]:
+def draw_cuts(work: Workspace, batch: Batch, lowest: Any, highest: Any, rows: Rows, has_gaps: bool) -> tuple[Any, Any]:
     """The highest rank that goes left in each lane, and a mask of the lanes that do not count."""
-    slots, varies = gather(matrix.slots, 0, columns), lowest < highest
-    starts, missing = gather(ranked.starts, 0, slots), convert(gather(ranked.missing, 0, slots), lowest)
-    if bits(varies & ((lowest == 0) | (highest == missing))):
-        lowest, highest = missing, missing ^ missing
-        for row in range(rows):
-            ranks = cells_at(group, row) >> rank_shift(rules)
-            known = varies & (ranks > 0) & (ranks < missing)
-            lowest = where(known, minimum(lowest, ranks), lowest)
-            highest = where(known, maximum(highest, ranks), highest)
-
-    chance = ticket(gather(matrix.salts, 0, columns), key >> 31)
-    low, high = _values(ranked, starts, lowest), _values(ranked, starts, highest)
-    thresholds = low + (high - low) * (convert(chance >> 9, low) * 2.0**-23)
-    cuts, span = lowest, where(varies, highest - lowest, 0)
-    while bits(span > 1):
-        half = span >> 1
-        cuts = where(_values(ranked, starts, cuts + half) <= thresholds, cuts + half, cuts)
-        span -= half
-
-    # Of the two columns of a feature with gaps, a coin picks one.
-    gaps_first = gather(matrix.gaps_first, 0, columns)
-    has_twin = gaps_first | gather(matrix.gaps_first, 1, columns)
-    return cuts, gaps_first != (chance >> 8 & has_twin)
+    chance = ticket(by_candidate(work, work.salts, batch), rows.key >> 31)
+    skipped = chance < 0
+    if has_gaps:
+        # Of the two columns of a feature with gaps, a coin picks one.
+        columns = by_candidate(work, work.candidates, batch)
+        gaps_first = gather(work.matrix.gaps_first, 0, columns)
+        skipped = gaps_first != (chance >> 8 & (gaps_first | gather(work.matrix.gaps_first, 1, columns)))
+        if bits((lowest < highest) & ((lowest == 0) | (highest == MISSING_VALUE))):
+            lowest, highest = _known_range(work, batch, rows)
+    low, high = _value(convert(lowest, chance)), _value(convert(highest, chance))
+    return _rank_up_to(low + (high - low) * (convert(chance >> 9, low) * 2.0**-23)), skipped
 
 
 @inlined
-def _values(ranked: Ranked, starts: Any, ranks: Any) -> Any:
-    return convert(gather(ranked.values, 0, starts + convert(ranks, starts)), full(GROUP, 0.0))
+def _known_range(work: Workspace, batch: Batch, rows: Rows) -> tuple[Any, Any]:
+    numbers = lane_numbers(work.cells, lane_count(work.cells))
+    highest = numbers ^ numbers
+    lowest = highest + MISSING_VALUE
+    for row in range(rows.count):
+        ranks = load(work.cells, row * batch.stride, numbers)
+        known = (ranks > 0) & (ranks < MISSING_VALUE)
+        lowest, highest = where(known, minimum(lowest, ranks), lowest), where(known, maximum(highest, ranks), highest)
+    return in_every_piece(work, batch, lowest), in_every_piece(work, batch, highest)
+
+
+@inlined
+def _value(ranks: Any) -> Any:
+    """What ranks by value stand for."""
+    return convert(reinterpret(where(ranks >= _SIGN, ranks ^ _SIGN, ranks ^ -1)), full(ranks, 0.0))
+
+
+@inlined
+def _rank_up_to(values: Any) -> Any:
+    nearest = convert(values, full(values, np.float32(0)))
+    pattern = reinterpret(nearest)
+    ranks = where(pattern >= _SIGN, pattern ^ -1, pattern ^ _SIGN)
+    return where(convert(nearest, values) > values, ranks - 1, ranks)
+
+
+@inlined
+def turn_into_dummies(work: Workspace, batch: Batch, cuts: Any, rows: Rows, rules: Rules) -> None:
+    """Replace bare ranks by cells whose rank is 1 to the right of the cut, and else 0."""
+    lanes, cuts = lane_count(work.cells), convert(cuts, work.cells)
+    for vector in range(batch.length):
+        payloads = payload_of(entries_in_lanes(work, batch, rows, vector), rules)
+        is_padding = lane_numbers(work.cells, lanes) >= rows.count * batch.stride - vector * lanes
+        goes_right = is_padding | (load(work.cells, vector * lanes, lanes) > cuts)
+        store(work.cells, vector * lanes, where(goes_right, payloads | 1 << row_shift(rules), payloads))

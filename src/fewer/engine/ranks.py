@@ -2,14 +2,23 @@
 
 A feature with L distinct values has ranks 1 to L, and L + 1 for a missing value. Its entries in `values` are
 -inf, the L values, and +inf.
+
+Random cuts need distances as well as order. For them a table is ranked *by value*: a rank is the value's own bits,
+rearranged so that they sort as it does.
 """
 
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
 from fewer.engine.compiler import kernel, signed
+
+MISSING_VALUE = 0xFFFFFFFF
+"""The rank of a gap in a table that is ranked by value."""
+
+NEAR = 32
+"""So many of `values` can be read at once, from anywhere."""
 
 _TOLERANCE = np.float32(1e-7)  # scikit-learn does not cut between values as close as this
 _LOW_HALF = 0xFFFFFFFF
@@ -31,9 +40,9 @@ class Ranked(NamedTuple):
 class RankedTable:
     """The features ranked so far. Adding more replaces `arrays`, and leaves earlier copies valid."""
 
-    def __init__(self, n_rows: int, capacity: int) -> None:
-        self.count = 0
-        self.arrays = _allocate(capacity, n_rows)
+    def __init__(self, n_rows: int, capacity: int, *, by_value: bool = False) -> None:
+        self.count, self.by_value = 0, by_value
+        self.arrays = _allocate(capacity, n_rows, np.uint32 if by_value or n_rows >= 0xFFFF else np.uint16)
 
     def add(self, features: NDArray[np.float32], identities: NDArray, units: NDArray) -> NDArray[np.uint32]:
         """Rank `features[feature, row]`, and return their slots."""
@@ -43,7 +52,7 @@ class RankedTable:
         keys = np.empty(features.shape, np.uint64)
         _pack_keys(features.view(np.uint32), keys)
         keys.sort(axis=1)
-        _assign_ranks(features, keys, self.arrays, self.count)
+        _assign_ranks(features, keys, self.arrays, self.count, self.by_value)
         self.arrays.salts[slots] = _scramble(identities)
         self.arrays.units[slots] = units
         self.count += len(features)
@@ -67,7 +76,7 @@ class RankedTable:
     def reserve(self, needed: int) -> None:
         capacity, n_rows = self.arrays.ranks.shape
         if needed > capacity:
-            grown = _allocate(max(needed, 2 * capacity), n_rows)
+            grown = _allocate(max(needed, 2 * capacity), n_rows, self.arrays.ranks.dtype)
             used = int(self.arrays.starts[self.count])
             for name, old, new in zip(Ranked._fields, self.arrays, grown, strict=True):
                 length = {"values": used, "starts": self.count + 1}.get(name, self.count)
@@ -75,10 +84,10 @@ class RankedTable:
             self.arrays = grown
 
 
-def _allocate(capacity: int, n_rows: int) -> Ranked:
+def _allocate(capacity: int, n_rows: int, rank_type: DTypeLike) -> Ranked:
     return Ranked(
-        ranks=np.empty((capacity, n_rows), np.uint16 if n_rows < 0xFFFF else np.uint32),
-        values=np.empty(capacity * (n_rows + 2), np.float32),  # only the part that is written takes up memory
+        ranks=np.empty((capacity, n_rows), rank_type),
+        values=np.empty(capacity * (n_rows + 2) + NEAR, np.float32),  # only the part that is written takes up memory
         starts=np.zeros(capacity + 1, np.uint64),
         missing=np.empty(capacity, np.uint32),
         has_gaps=np.empty(capacity, np.bool_),
@@ -106,20 +115,24 @@ def _pack_keys(float_bits: NDArray[np.uint32], keys: NDArray[np.uint64]) -> None
 
 
 @kernel
-def _assign_ranks(features: NDArray[np.float32], keys: NDArray[np.uint64], ranked: Ranked, first_slot: int) -> None:
+def _assign_ranks(
+    features: NDArray[np.float32], keys: NDArray[np.uint64], ranked: Ranked, first_slot: int, by_value: bool
+) -> None:
     for feature in range(len(features)):
         slot = first_slot + feature
         values = ranked.values[signed(ranked.starts[slot]) :]
         values[0] = level = np.float32(-np.inf)
-        rank, has_gaps = 0, False
+        levels, rank, missing, has_gaps = 0, 0, 0, False
         for key in keys[feature]:
             row = np.uint32(key)
             value = features[feature, row]
             if value > level + _TOLERANCE:
-                rank += 1
-                values[rank] = level = value
+                levels += not by_value
+                values[levels] = level = value
+                rank = signed(key >> np.uint64(32)) if by_value else levels
             has_gaps = np.isnan(value)  # they sort last
-            ranked.ranks[slot, row] = rank + has_gaps
-        values[rank + 1] = np.inf
-        ranked.missing[slot], ranked.has_gaps[slot] = rank + 1, has_gaps
-        ranked.starts[slot + 1] = signed(ranked.starts[slot]) + rank + 2
+            missing = MISSING_VALUE if by_value else levels + 1
+            ranked.ranks[slot, row] = missing if has_gaps else rank
+        values[levels + 1] = np.inf
+        ranked.missing[slot], ranked.has_gaps[slot] = missing, has_gaps
+        ranked.starts[slot + 1] = signed(ranked.starts[slot]) + levels + 2

@@ -4,7 +4,8 @@ Targets and weights become integers small enough that every sum of them is exact
 decides a tie, which is why a repaired tree equals a fresh one.
 
 A *payload* is a row's label above its weight in one integer. A *cell* is a feature's rank above a payload, so sorting
-cells carries the labels and weights along. Cells take 32 bits where that is enough: twice the lanes a vector.
+cells carries the labels and weights along. An *entry* is a row's number above its payload. Both take 32 bits where that
+is enough: twice the lanes a vector.
 """
 
 import math
@@ -40,7 +41,7 @@ class Rules(NamedTuple):
 
 class Sample(NamedTuple):
     rows: NDArray[np.uint32]  # training rows with any weight
-    payloads: NDArray  # with a bootstrap, the weights are left for each tree to fill in
+    entries: NDArray  # with a bootstrap, the weights are left for each tree to fill in
     held: NDArray[np.uint32]
     draws: int  # the size of a bootstrap sample, or 0
     chances: NDArray[np.float64]  # cumulative chance of each row being drawn; empty if all are equal
@@ -91,7 +92,7 @@ class Fold:
         self.truth = (targets[held] - self.low) / self.span
         self.sample = Sample(
             train.astype(np.uint32),
-            (labels << weight_bits | whole_weights).astype(cell_type),
+            ((train.astype(np.int64) << label_bits | labels) << weight_bits | whole_weights).astype(cell_type),
             held.astype(np.uint32),
             draws,
             *_chances(weights if draws and np.ptp(weights) else weights[:0]),

@@ -1,25 +1,26 @@
 """Find the best cut in each of a group of lanes.
 
-Each scan returns two vectors: the fall in weighted impurity, and the highest rank that goes left. The first of equal
-cuts wins. Formulas are symmetric in left and right, so that mirror-image columns tie exactly.
+Each scan returns two vectors: the gain, and the highest rank that goes left. The first of equal cuts wins.
 """
 
-from typing import Any, NamedTuple
+from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
-
-from fewer.engine.compiler import inlined, signed, unsigned
-from fewer.engine.sample import ENTROPY, VARIANCE, Rules
+from fewer.engine.cells import Batch, earlier_pieces
+from fewer.engine.compiler import SHUFFLES_ARE_FAST, inlined, signed, unsigned
+from fewer.engine.gains import class_gain, term, variance_gain
+from fewer.engine.rows import Totals, label_of, row_shift, sum_lanes, weight_of
+from fewer.engine.sample import ENTROPY, GINI, VARIANCE, Rules
 from fewer.engine.vectors import (
-    LANE_NUMBERS,
     convert,
     full,
     gather,
+    lane_count,
+    lane_numbers,
     load,
+    lowest_bit,
     maximum,
     minimum,
-    reinterpret,
+    permute,
     scatter,
     store,
     where,
@@ -31,189 +32,167 @@ GROUP = 8
 """Lanes are scanned this many at a time, which fills a vector of floats."""
 
 
-class Lanes(NamedTuple):
-    """A group of lanes: `cells[row * stride + lane]`."""
-
-    cells: NDArray
-    stride: int
-
-
-class Totals(NamedTuple):
-    rows: int
-    weight: float
-    weighted_labels: float
-    classes: int  # how many are present
-    min_weight: float  # of a leaf
+@inlined
+def _float(whole: Any) -> Any:
+    return convert(whole, full(GROUP, 0.0))
 
 
 @inlined
-def cells_at(lanes: Lanes, row: int) -> Any:
-    return load(lanes.cells, row * lanes.stride, GROUP)
+def _large_float(whole: Any) -> Any:
+    """A sum of weighted labels may take one bit more than `convert` does."""
+    return _float(whole >> 1) * 2.0 + _float(whole & 1)
 
 
 @inlined
-def weight_of(cell: Any, rules: Rules) -> Any:
-    return cell & ((1 << rules.weight_bits) - 1)
-
-
-@inlined
-def label_of(cell: Any, rules: Rules) -> Any:
-    return (cell >> rules.weight_bits) & ((1 << rules.label_bits) - 1)
-
-
-@inlined
-def rank_shift(rules: Rules) -> int:
-    return rules.weight_bits + rules.label_bits
-
-
-@inlined
-def _variance_gain(left_weight: Any, left_sum: Any, totals: Totals) -> Any:
-    """Times the node's weight."""
-    right_weight = totals.weight - left_weight
-    gap = left_sum * right_weight - (totals.weighted_labels - left_sum) * left_weight
-    return gap * gap / (left_weight * right_weight)
-
-
-@inlined
-def _improves(gain: Any, best: Any, allowed: Any, left_weight: Any, totals: Totals) -> Any:
+def _if_allowed(gain: Any, allowed: Any, left_weight: Any, totals: Totals) -> Any:
     if totals.min_weight > 0:
         allowed &= minimum(left_weight, totals.weight - left_weight) >= totals.min_weight
-    return allowed & (gain > best)
+    return where(allowed, gain, NO_CUT)
 
 
 @inlined
-def _same_rank_limit(left_rows: int, rules: Rules) -> int:
-    """A cut is allowed between two cells whose exclusive-or is above this."""
-    return (1 << rank_shift(rules)) - 1 if left_rows >= rules.min_leaf else -1
+def _leaves_enough(left_rows: Any, rules: Rules, totals: Totals) -> Any:
+    return left_rows - rules.min_leaf <= totals.rows - 2 * rules.min_leaf  # too few wrap around to too many
 
 
 @inlined
 def scan_levels(
-    work: Workspace, lanes: Lanes, rules: Rules, totals: Totals, lowest: Any, levels: int
+    work: Workspace, batch: Batch, lane: int, rules: Rules, totals: Totals, lowest: Any, levels: int
 ) -> tuple[Any, Any]:
     """For columns with few values, such as dummies: one pass of masked sums per cut, and no sorting."""
     best, best_cut = full(GROUP, NO_CUT), lowest
     for step in range(levels):
         cut = lowest + step
-        first_right = (cut + 1) << rank_shift(rules)
-        left_weight = left_sum = full(GROUP, 0.0)
-        left_rows = cut ^ cut
-        for row in range(totals.rows):
-            left = cells_at(lanes, row) < first_right
-            left_weight = where(left, left_weight + work.weights[row], left_weight)
-            left_sum = where(left, left_sum + work.weighted_labels[row], left_sum)
+        first_right = (cut + 1) << row_shift(rules)
+        weights = weighted = left_rows = cut ^ cut
+        at = lane
+        while at < totals.rows * batch.stride:
+            cell = load(work.cells, at, GROUP)
+            left = cell < first_right
+            weights = where(left, weights + weight_of(cell, rules), weights)
+            weighted = where(left, weighted + weight_of(cell, rules) * label_of(cell, rules), weighted)
             left_rows = where(left, left_rows + 1, left_rows)
+            at += max(batch.stride, GROUP)
+        distance = batch.stride
+        while distance < GROUP:
+            other_piece = lane_numbers(work.cells, GROUP) ^ distance
+            weights += permute(weights, other_piece)
+            weighted += permute(weighted, other_piece)
+            left_rows += permute(left_rows, other_piece)
+            distance *= 2
+        left_weight = _float(weights)
         if rules.criterion == VARIANCE:
-            gain = _variance_gain(left_weight, left_sum, totals)
+            gain = variance_gain(left_weight, _large_float(weighted), totals)
         else:
-            gain = _class_gain_at(work, lanes, first_right, left_weight, rules, totals)
-        allowed = minimum(left_rows, totals.rows - left_rows) >= rules.min_leaf
-        better = _improves(gain, best, allowed, left_weight, totals)
-        best, best_cut = where(better, gain, best), where(better, cut, best_cut)
-    return where(best >= 0, best / (totals.weight if rules.criterion == VARIANCE else 1.0), NO_CUT), best_cut
+            _count_classes_left(work, batch, lane, first_right, rules, totals)
+            left_terms, right_terms, node_terms = _class_terms(work, lane, rules, totals)
+            gain = class_gain(left_terms, left_weight, right_terms, node_terms, rules, totals)
+        gain = _if_allowed(gain, _leaves_enough(left_rows, rules, totals), left_weight, totals)
+        best, best_cut = maximum(gain, best), where(gain > best, cut, best_cut)
+    return best, best_cut
 
 
 @inlined
-def _class_gain_at(
-    work: Workspace, lanes: Lanes, first_right: Any, left_weight: Any, rules: Rules, totals: Totals
-) -> Any:
-    node_terms = _start_classes(work, rules, totals)
+def _count_classes_left(
+    work: Workspace, batch: Batch, lane: int, first_right: Any, rules: Rules, totals: Totals
+) -> None:
+    lanes = lane_count(work.cells)
+    for present in range(totals.classes):
+        store(work.class_left, work.classes[unsigned(present)] * lanes + lane, first_right ^ first_right)
     for row in range(totals.rows):
-        place = label_of(signed(lanes.cells[unsigned(row * lanes.stride)]), rules) * GROUP
+        at = row * batch.stride + lane
+        first_cell = signed(work.cells[unsigned(at)])
+        place = label_of(first_cell, rules) * lanes + lane
         left = load(work.class_left, place, GROUP)
-        store(work.class_left, place, where(cells_at(lanes, row) < first_right, left + work.weights[row], left))
-    left_terms = right_terms = full(GROUP, 0.0)
-    for label in work.classes[: totals.classes]:
-        left = load(work.class_left, label * GROUP, GROUP)
-        left_terms += _term(left, rules)
-        right_terms += _term(work.class_totals[label] - left, rules)
-    return _class_gain(left_terms, left_weight, right_terms, node_terms, rules, totals)
+        goes_left = load(work.cells, at, GROUP) < first_right
+        store(work.class_left, place, where(goes_left, left + weight_of(first_cell, rules), left))
 
 
 @inlined
-def scan_sorted(lanes: Lanes, rules: Rules, totals: Totals) -> tuple[Any, Any]:
-    cell = best_cell = cells_at(lanes, 0)
-    best = full(GROUP, NO_CUT)
-    left_weight = left_sum = full(GROUP, 0.0)
-    for left_rows in range(1, totals.rows - rules.min_leaf + 1):
-        following = cells_at(lanes, left_rows)
-        weight = convert(weight_of(cell, rules), best)
+def _class_terms(work: Workspace, lane: int, rules: Rules, totals: Totals) -> tuple[Any, Any, Any]:
+    """Both criteria are sums of one term per class: those of the left side, the right side and the whole node."""
+    left_terms = right_terms = node_terms = full(GROUP, 0.0)
+    for present in range(totals.classes):
+        label = work.classes[unsigned(present)]
+        left = _float(load(work.class_left, label * lane_count(work.cells) + lane, GROUP))
+        both = _float(full(GROUP, work.class_totals[label]))
+        left_terms += term(left, rules)
+        right_terms += term(both - left, rules)
+        node_terms += term(both, rules)
+    return left_terms, right_terms, node_terms
+
+
+@inlined
+def start_pieces(work: Workspace, batch: Batch, rules: Rules, totals: Totals) -> None:
+    """Note what lies to the left of each lane's sorted piece, and which cell follows it."""
+    lanes = lane_count(work.cells)
+    end, numbers = batch.length * lanes, lane_numbers(work.cells, lanes)
+    weights = weighted = numbers ^ numbers
+    for present in range(totals.classes):
+        store(work.class_left, work.classes[unsigned(present)] * lanes, weights)
+    if batch.stride < lanes:
+        store(work.cells, end, permute(load(work.cells, 0, lanes), numbers + batch.stride))
+        weights, weighted = sum_lanes(work.cells, end, rules)
+        weights, weighted = earlier_pieces(work, weights, batch.stride), earlier_pieces(work, weighted, batch.stride)
+        for first in range(0, end if totals.classes else 0, lanes):
+            for lane in range(lanes):
+                cell = signed(work.cells[unsigned(first + lane)])
+                work.class_left[unsigned(label_of(cell, rules) * lanes + lane)] += weight_of(cell, rules)
+        for present in range(totals.classes):
+            place = work.classes[unsigned(present)] * lanes
+            store(work.class_left, place, earlier_pieces(work, load(work.class_left, place, lanes), batch.stride))
+    store(work.by_lane, 0, weights)
+    store(work.by_lane, lanes, weighted)
+
+
+@inlined
+def scan_sorted(work: Workspace, batch: Batch, lane: int, rules: Rules, totals: Totals) -> tuple[Any, Any]:
+    """Move one row after another from the right side to the left."""
+    # Each call has a constant criterion, so that it compiles to a loop of its own.
+    if rules.criterion == VARIANCE:
+        return _scan_sorted(work, batch, lane, rules, totals, VARIANCE)
+    if rules.criterion == GINI:
+        return _scan_sorted(work, batch, lane, rules, totals, GINI)
+    return _scan_sorted(work, batch, lane, rules, totals, ENTROPY)
+
+
+@inlined
+def _scan_sorted(
+    work: Workspace, batch: Batch, lane: int, rules: Rules, totals: Totals, criterion: int
+) -> tuple[Any, Any]:
+    lanes, numbers = lane_count(work.cells), lane_numbers(work.cells, GROUP) + lane
+    cell = best_cell = load(work.cells, lane, GROUP)
+    best = left_terms = right_terms = node_terms = full(GROUP, NO_CUT)
+    left_rows = (numbers >> lowest_bit(batch.stride)) * batch.length
+    left_weight = _float(load(work.by_lane, lane, GROUP))
+    left_sum = _large_float(load(work.by_lane, lanes + lane, GROUP))
+    if criterion != VARIANCE:
+        left_terms, right_terms, node_terms = _class_terms(work, lane, rules, totals)
+    for row in range(1, min(batch.length, totals.rows - rules.min_leaf) + 1):
+        following = load(work.cells, row * lanes + lane, GROUP)
+        weight, labels = _float(weight_of(cell, rules)), label_of(cell, rules)
         left_weight += weight
-        left_sum += weight * convert(label_of(cell, rules), best)
-        gain = _variance_gain(left_weight, left_sum, totals)
-        better = _improves(gain, best, (cell ^ following) > _same_rank_limit(left_rows, rules), left_weight, totals)
-        best, best_cell, cell = where(better, gain, best), where(better, cell, best_cell), following
-    return where(best >= 0, best / totals.weight, NO_CUT), best_cell >> rank_shift(rules)
+        left_rows += 1
+        if criterion == VARIANCE:
+            left_sum += weight * _float(labels)
+            gain = variance_gain(left_weight, left_sum, totals)
+        else:
+            places = labels * lanes + numbers
+            counted = gather(work.class_left, 0, places)
+            scatter(work.class_left, 0, places, counted + weight_of(cell, rules))
+            left, right = _float(counted), _float(_class_totals(work, labels, rules) - counted)
+            left_terms += term(left + weight, rules) - term(left, rules)
+            right_terms += term(right - weight, rules) - term(right, rules)
+            gain = class_gain(left_terms, left_weight, right_terms, node_terms, rules, totals)
+        allowed = ((cell ^ following) >= 1 << row_shift(rules)) & _leaves_enough(left_rows, rules, totals)
+        gain = _if_allowed(gain, allowed, left_weight, totals)
+        best, best_cell, cell = maximum(gain, best), where(gain > best, cell, best_cell), following
+    return best, best_cell >> row_shift(rules)
 
 
 @inlined
-def scan_classes(work: Workspace, lanes: Lanes, rules: Rules, totals: Totals) -> tuple[Any, Any]:
-    """Both criteria are sums of one term per class, so moving a row to the left changes one term on each side."""
-    cell = best_cell = cells_at(lanes, 0)
-    best = full(GROUP, NO_CUT)
-    left_weight = left_terms = full(GROUP, 0.0)
-    right_terms = node_terms = _start_classes(work, rules, totals)
-    lane_numbers = convert(load(LANE_NUMBERS, 0, GROUP), cell)
-    for left_rows in range(1, totals.rows - rules.min_leaf + 1):
-        following = cells_at(lanes, left_rows)
-        weight, labels = convert(weight_of(cell, rules), best), label_of(cell, rules)
-        places = labels * GROUP + lane_numbers
-        left = gather(work.class_left, 0, places)
-        right = gather(work.class_totals, 0, labels) - left
-        scatter(work.class_left, 0, places, left + weight)
-        left_terms += _term(left + weight, rules) - _term(left, rules)
-        right_terms += _term(right - weight, rules) - _term(right, rules)
-        left_weight += weight
-        gain = _class_gain(left_terms, left_weight, right_terms, node_terms, rules, totals)
-        better = _improves(gain, best, (cell ^ following) > _same_rank_limit(left_rows, rules), left_weight, totals)
-        best, best_cell, cell = where(better, gain, best), where(better, cell, best_cell), following
-    return best, best_cell >> rank_shift(rules)
-
-
-@inlined
-def _start_classes(work: Workspace, rules: Rules, totals: Totals) -> Any:
-    """Empty the left side, and return the sum of the node's terms."""
-    node_terms = full(GROUP, 0.0)
-    for label in work.classes[: totals.classes]:
-        store(work.class_left, label * GROUP, full(GROUP, 0.0))
-        node_terms += _term(full(GROUP, work.class_totals[label]), rules)
-    return node_terms
-
-
-@inlined
-def _class_gain(
-    left_terms: Any, left_weight: Any, right_terms: Any, node_terms: Any, rules: Rules, totals: Totals
-) -> Any:
-    right_weight = totals.weight - left_weight
-    if rules.criterion == ENTROPY:
-        purity = left_terms + right_terms - (_term(left_weight, rules) + _term(right_weight, rules))
-        gain = purity - (node_terms - _term(full(GROUP, totals.weight), rules))
-    else:
-        purity = (left_terms * right_weight + right_terms * left_weight) / (left_weight * right_weight)
-        gain = purity - node_terms / totals.weight
-    return maximum(gain, full(GROUP, 0.0))
-
-
-@inlined
-def _term(weight: Any, rules: Rules) -> Any:
-    if rules.criterion == ENTROPY:
-        return weight * _log2(weight) + rules.entropy_rounding - rules.entropy_rounding
-    return weight * weight
-
-
-_ROOT_HALF_BITS = int(np.float64(0.5**0.5).view(np.int64))
-_ONE_BITS = int(np.float64(1).view(np.int64))
-_ATANH_SERIES = tuple(2 / np.log(2) / power for power in range(11, 0, -2))
-
-
-@inlined
-def _log2(number: Any) -> Any:
-    """To 10 digits, and finite at zero. The C library's logarithm takes one lane at a time."""
-    shifted = reinterpret(number) + (_ONE_BITS - _ROOT_HALF_BITS)
-    exponent = convert(shifted >> 52, number) - 1023
-    mantissa = reinterpret((shifted & ((1 << 52) - 1)) + _ROOT_HALF_BITS)
-    ratio = (mantissa - 1) / (mantissa + 1)
-    series = full(number, 0.0)
-    for coefficient in _ATANH_SERIES:
-        series = series * (ratio * ratio) + coefficient
-    return exponent + ratio * series
+def _class_totals(work: Workspace, labels: Any, rules: Rules) -> Any:
+    lanes = lane_count(work.class_totals)
+    if SHUFFLES_ARE_FAST and rules.n_classes <= lanes:
+        return permute(load(work.class_totals, 0, lanes), labels)
+    return gather(work.class_totals, 0, labels)

@@ -12,18 +12,8 @@ from numba import types
 from numpy.typing import NDArray
 
 from fewer.engine.compiler import inlined
-from fewer.engine.vectors import (
-    VECTOR_BYTES,
-    Emitter,
-    Vector,
-    half_lane_count,
-    instruction,
-    lane_count,
-    load,
-    maximum,
-    minimum,
-    store,
-)
+from fewer.engine.vector_type import VECTOR_BYTES, Emitter, Vector, instruction
+from fewer.engine.vectors import lane_count, lane_numbers, load, maximum, minimum, permute, store, where
 
 _PAIRS = ((0, 1), (2, 3), (4, 5), (6, 7))
 _QUARTERS = ((0, 2), (1, 3), (4, 6), (5, 7))
@@ -63,55 +53,17 @@ _clean_halves = _network(*_HALVES, *_QUARTERS, *_PAIRS)
 
 
 @inlined
-def _merge(cells: NDArray, start: int, size: int, end: int) -> None:
-    """Merge the two sorted halves of `size` cells."""
-    lanes = lane_count(cells)
-    stride = size >> 3
-    offset = 0
-    while offset < stride:
-        _fold_halves(cells, start + offset, start + 5 * stride - lanes - offset, stride, end)
-        offset += lanes
-    stop = min(start + size, end)
-    while stride > lanes:
-        # The last pass may repeat a level or two, which changes nothing and saves a second routine.
-        stride = max(stride >> 3, lanes)
-        low = start
-        while low < stop:
-            _clean_halves(cells, low, low + 4 * stride, stride, end)
-            low += lanes
-            low += 7 * (low & stride)  # on to the next eight strides, once the first is done
+def sort_lanes(cells: NDArray, length: int, stride: int) -> None:
+    """Sort the columns in `length` vectors, which have room for one more.
 
-
-@inlined
-def sort_lanes(cells: NDArray, rows: int, stride: int) -> None:
-    """Sort each lane of `cells[row * stride + lane]`, which has room for two more vectors.
-
-    The stride is a vector or half of one. With half, even and odd rows are sorted side by side and then merged.
+    A column's lanes lie `stride` apart. The first ends up with the lowest piece of it, and so on.
     """
     lanes = lane_count(cells)
-    end = (rows * stride + lanes - 1) & -lanes
-    largest = (load(cells, 0, lanes) & 0) - 1
-    store(cells, rows * stride, largest)
-    store(cells, end, largest)
+    end = length * lanes
+    store(cells, end, (load(cells, 0, lanes) & 0) - 1)
     _sort_vectors(cells, end)
     if stride < lanes:
-        _merge_even_and_odd(cells, rows)
-
-
-@inlined
-def _merge_even_and_odd(cells: NDArray, rows: int) -> None:
-    """The last stage of Batcher's merge exchange."""
-    half = half_lane_count(cells)
-    reach = 1
-    while 2 * reach < rows:
-        reach *= 2
-    first, distance = 0, 1
-    while distance:
-        for low in range(first * half, (rows - distance) * half, 2 * half):
-            below, above = load(cells, low, half), load(cells, low + distance * half, half)
-            store(cells, low, minimum(below, above))
-            store(cells, low + distance * half, maximum(below, above))
-        first, distance, reach = 1, reach - 1, reach >> 1
+        _merge_pieces(cells, end, stride)
 
 
 @inlined
@@ -128,3 +80,72 @@ def _sort_vectors(cells: NDArray, end: int) -> None:
             if start + (size >> 1) < end:
                 _merge(cells, start, size, end)
             size *= 2
+
+
+@inlined
+def _merge(cells: NDArray, start: int, size: int, end: int) -> None:
+    """Merge the two sorted halves of `size` cells."""
+    lanes = lane_count(cells)
+    stride = size >> 3
+    offset = 0
+    while offset < stride:
+        _fold_halves(cells, start + offset, start + 5 * stride - lanes - offset, stride, end)
+        offset += lanes
+    _clean(cells, start, min(start + size, end), stride, end)
+
+
+@inlined
+def _clean(cells: NDArray, start: int, stop: int, size: int, end: int) -> None:
+    """Sort each run of `size` cells, given that it falls and then rises."""
+    lanes = lane_count(cells)
+    stride = size
+    while stride > lanes:
+        # The last pass may repeat a level or two, which changes nothing and saves a second routine.
+        stride = max(stride >> 3, lanes)
+        low = start
+        while low < stop:
+            _clean_halves(cells, low, low + 4 * stride, stride, end)
+            low += lanes
+            low += 7 * (low & stride)  # on to the next eight strides, once the first is done
+
+
+@inlined
+def _merge_pieces(cells: NDArray, end: int, stride: int) -> None:
+    """The same network across lanes, where to compare two sorted pieces is to give one the lower half of their cells.
+
+    That half rises and then falls, so it is sorted with its bits flipped, and turned round when it is next read.
+    """
+    lanes = lane_count(cells)
+    numbers = lane_numbers(cells, lanes)
+    size = lanes
+    while size < end:
+        size *= 2
+    flipped = numbers < 0
+    reach = stride
+    while reach < lanes:
+        distance, partner = reach, numbers ^ (2 * reach - stride)
+        while distance >= stride:
+            lower = numbers < partner
+            for low in range(0, (end + 1) // 2, lanes):
+                first, last = _upright(cells, low, end, flipped)
+                store(cells, low, _exchange(first, permute(last, partner), lower))
+                store(cells, end - lanes - low, _exchange(last, permute(first, partner), lower))
+            _clean(cells, 0, end, size, end)
+            distance >>= 1
+            flipped, partner = lower, numbers ^ distance
+        reach *= 2
+    for low in range(0, (end + 1) // 2, lanes):
+        first, last = _upright(cells, low, end, flipped)
+        store(cells, low, first)
+        store(cells, end - lanes - low, last)
+
+
+@inlined
+def _upright(cells: NDArray, low: int, end: int, flipped: Any) -> tuple[Any, Any]:
+    first, last = load(cells, low, flipped), load(cells, end - lane_count(cells) - low, flipped)
+    return where(flipped, last ^ -1, first), where(flipped, first ^ -1, last)
+
+
+@inlined
+def _exchange(own: Any, other: Any, lower: Any) -> Any:
+    return where(lower, minimum(own, other) ^ -1, maximum(own, other))

@@ -1,149 +1,18 @@
-"""Short vectors for kernels, so that one instruction serves many columns.
+"""What kernels can do with vectors, beyond their operators."""
 
-A vector supports arithmetic, comparisons and bit operations, with another vector or a number. Everything lowers to
-LLVM's generic vector types: AVX-512 where there is one, narrower instructions elsewhere. Integers are unsigned.
-"""
-
-import operator
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from itertools import islice
 from typing import Any
 
-import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
-VECTOR_BYTES = 64
-LANE_NUMBERS = np.arange(VECTOR_BYTES, dtype=np.uint32)
-_I32, _I64 = ir.IntType(32), ir.IntType(64)
-
-
-class Vector(types.Type):
-    def __init__(self, dtype: Any, lanes: int) -> None:
-        self.dtype, self.lanes = dtype, lanes
-        super().__init__(f"Vector({dtype}, {lanes})")
-
-
-@register_model(Vector)
-class _VectorModel(models.PrimitiveModel):
-    def __init__(self, manager: Any, vector: Vector) -> None:
-        element = manager.lookup(vector.dtype).get_value_type()
-        super().__init__(manager, vector, ir.VectorType(element, vector.lanes))
-
-
-def instruction(define: Callable[..., Any]) -> Any:
-    """Define an operation by a function from argument types to the result's type and a function that emits it."""
-
-    def typer(_: Any, *given: Any) -> Any:
-        result, emit = define(*given)
-
-        def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
-            value = emit(Emitter(context, builder), *cgutils.unpack_tuple(builder, values[0]))
-            return context.get_dummy_value() if value is None else value
-
-        return result(types.StarArgTuple(given)), generate
-
-    typer.__name__ = typer.__qualname__ = getattr(define, "__name__", "instruction")
-    return intrinsic(prefer_literal=True)(typer)
-
-
-class Emitter:
-    """The steps that operations share."""
-
-    def __init__(self, context: Any, builder: Any) -> None:
-        self.context, self.builder = context, builder
-
-    def spread(self, value: Any, given: Any, vector: Vector) -> Any:
-        """`value` itself if it is a vector, or else that number in every lane."""
-        if isinstance(given, Vector):
-            return value
-        return self.repeat(self.context.cast(self.builder, value, given, vector.dtype), vector.lanes)
-
-    def repeat(self, value: Any, lanes: int) -> Any:
-        first = self.builder.insert_element(ir.VectorType(value.type, lanes)(ir.Undefined), value, _I32(0))
-        return self.builder.shuffle_vector(first, first, ir.VectorType(_I32, lanes)(None))
-
-    def address(self, array: Any, array_type: Any, start: Any, vector: Vector) -> Any:
-        """Where a vector begins in a contiguous array, counted in elements from the array's first."""
-        parts = self.context.make_array(array_type)(self.context, self.builder, array)
-        start = self.builder.zext(start, parts.nitems.type)
-        if self.context.enable_boundscheck:
-            for index in (start, self.builder.add(start, start.type(vector.lanes - 1))):
-                cgutils.do_boundscheck(self.context, self.builder, index, parts.nitems)
-        pointer = self.builder.gep(parts.data, [start])
-        return self.builder.bitcast(pointer, self.context.get_value_type(vector).as_pointer())
-
-    def lane_addresses(self, array: Any, array_type: Any, start: Any, offsets: Any) -> Iterator[tuple[Any, Any]]:
-        builder, element = self.builder, self.context.get_value_type(array_type.dtype)
-        for lane in map(_I32, range(offsets.type.count)):
-            position = builder.add(
-                builder.zext(start, _I64), builder.zext(builder.extract_element(offsets, lane), _I64)
-            )
-            address = self.address(array, array_type, position, Vector(array_type.dtype, 1))
-            yield lane, builder.bitcast(address, element.as_pointer())
-
-    def compare(self, symbol: str, dtype: Any, left: Any, right: Any) -> Any:
-        emit = self.builder.fcmp_ordered if isinstance(dtype, types.Float) else self.builder.icmp_unsigned
-        return emit(symbol, left, right)
-
-    def extreme(self, symbol: str, dtype: Any, left: Any, right: Any) -> Any:
-        return self.builder.select(self.compare(symbol, dtype, left, right), left, right)
-
-
-def _first_vector(*arguments: Any) -> Vector:
-    return next(argument for argument in arguments if isinstance(argument, Vector))
+from fewer.engine.vector_type import I32, I64, VECTOR_BYTES, Emitter, Vector, first_vector, instruction
 
 
 def _lanes(like: Any) -> int:
     return like.lanes if isinstance(like, Vector) else like.literal_value
-
-
-def _define_operator(function: Any, emit: Callable[..., Any], *, gives_mask: bool = False) -> None:
-    def typer(left: Any, right: Any) -> Vector | None:
-        if not isinstance(left, Vector) and not isinstance(right, Vector):
-            return None
-        vector = _first_vector(left, right)
-        return Vector(types.boolean, vector.lanes) if gives_mask else vector
-
-    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        emitter, vector = Emitter(context, builder), _first_vector(*signature.args)
-        operands = [emitter.spread(value, given, vector) for value, given in zip(values, signature.args, strict=True)]
-        return emit(emitter, vector.dtype, *operands)
-
-    type_callable(function)(lambda _: typer)
-    for operands in ((Vector, Vector), (Vector, types.Number), (types.Number, Vector)):
-        lower_builtin(function, *operands)(lower)
-
-
-def _define_arithmetic(name: str, for_integers: str, for_floats: str = "") -> None:
-    def emit(emitter: Emitter, dtype: Any, left: Any, right: Any) -> Any:
-        return getattr(emitter.builder, for_floats if isinstance(dtype, types.Float) else for_integers)(left, right)
-
-    _define_operator(getattr(operator, f"__{name}__"), emit)
-    _define_operator(getattr(operator, f"__i{name}__"), emit)
-
-
-def _define_comparison(function: Any, symbol: str) -> None:
-    _define_operator(function, lambda emitter, *operands: emitter.compare(symbol, *operands), gives_mask=True)
-
-
-_define_arithmetic("add", "add", "fadd")
-_define_arithmetic("sub", "sub", "fsub")
-_define_arithmetic("mul", "mul", "fmul")
-_define_arithmetic("truediv", "udiv", "fdiv")
-_define_arithmetic("and", "and_")
-_define_arithmetic("or", "or_")
-_define_arithmetic("xor", "xor")
-_define_arithmetic("lshift", "shl")
-_define_arithmetic("rshift", "lshr")
-_define_comparison(operator.lt, "<")
-_define_comparison(operator.le, "<=")
-_define_comparison(operator.eq, "==")
-_define_comparison(operator.ne, "!=")
-_define_comparison(operator.ge, ">=")
-_define_comparison(operator.gt, ">")
 
 
 def _constant(number: int) -> Any:
@@ -157,8 +26,36 @@ def lane_count(array: Any) -> Any:
 
 
 @instruction
+def lane_numbers(array: Any, like: Any) -> Any:
+    """0, 1, 2 and so on, in the array's type."""
+    vector = Vector(array.dtype, _lanes(like))
+    return vector, lambda emitter, *_: emitter.context.get_value_type(vector)(list(range(vector.lanes)))
+
+
+@instruction
+def tail(array: Any, start: Any) -> Any:
+    """`array[start:]`, without a slice's tests for negative and excessive bounds."""
+
+    def emit(emitter: Emitter, data: Any, at: Any) -> Any:
+        builder, parts = emitter.builder, emitter.context.make_array(array)(emitter.context, emitter.builder, data)
+        at = builder.zext(at, parts.nitems.type)
+        parts.data, parts.nitems = builder.gep(parts.data, [at]), builder.sub(parts.nitems, at)
+        parts.shape = cgutils.pack_array(builder, [parts.nitems])
+        return parts._getvalue()
+
+    return array, emit
+
+
+@instruction
 def half_lane_count(array: Any) -> Any:
     return _constant(4 * VECTOR_BYTES // array.dtype.bitwidth)
+
+
+@instruction
+def first_lanes(vector: Vector, like: Any) -> Any:
+    result = Vector(vector.dtype, _lanes(like))
+    order = ir.VectorType(I32, result.lanes)(list(range(result.lanes)))
+    return result, lambda emitter, value, _: emitter.builder.shuffle_vector(value, value, order)
 
 
 @instruction
@@ -201,6 +98,53 @@ def scatter(array: Any, start: Any, offsets: Vector, vector: Vector) -> Any:
 
 
 @instruction
+def gather_words(array: Any, offsets: Vector) -> Any:
+    """Elements of 16 or 32 bits as 32-bit integers, at offsets below 2**31, by one instruction where there is one."""
+    vector = Vector(types.uint32, offsets.lanes)
+
+    def emit(emitter: Emitter, data: Any, steps: Any) -> Any:
+        builder, words = emitter.builder, emitter.context.get_value_type(vector)
+        if emitter.context.enable_boundscheck:
+            list(emitter.lane_addresses(data, array, I64(0), steps))
+        base = builder.ptrtoint(emitter.context.make_array(array)(emitter.context, builder, data).data, I64)
+        steps = builder.trunc(steps, words)
+        if array.dtype.bitwidth == 32:
+            return emitter.gather(base, steps)
+        # No processor gathers 16 bits, so fetch the aligned word that holds them.
+        is_odd = builder.trunc(builder.lshr(base, I64(1)), ir.IntType(1))
+        steps = builder.add(steps, emitter.repeat(builder.zext(is_odd, I32), vector.lanes))
+        found = emitter.gather(builder.and_(base, I64(-4)), builder.lshr(steps, words(1)))
+        found = builder.lshr(found, builder.shl(builder.and_(steps, words(1)), words(4)))
+        return builder.and_(found, words(0xFFFF))
+
+    return vector, emit
+
+
+@instruction
+def permute(vector: Vector, places: Vector) -> Any:
+    """The lanes of `vector` at `places`, which wrap around."""
+    result = Vector(vector.dtype, places.lanes)
+
+    def emit(emitter: Emitter, value: Any, chosen: Any) -> Any:
+        builder, permuted = emitter.builder, emitter.context.get_value_type(result)(ir.Undefined)
+        chosen = emitter.pinned(builder.and_(chosen, chosen.type(vector.lanes - 1)))
+        for lane in map(I32, range(places.lanes)):
+            element = builder.extract_element(value, builder.extract_element(chosen, lane))
+            permuted = builder.insert_element(permuted, element, lane)
+        return permuted
+
+    return result, emit
+
+
+@instruction
+def compress(vector: Vector, mask: Vector) -> Any:
+    """The lanes in the mask, moved to the front. What follows them is undefined."""
+    return vector, lambda emitter, value, kept: emitter.call(
+        "experimental.vector.compress", value.type, value, kept, value.type(ir.Undefined)
+    )
+
+
+@instruction
 def full(like: Any, value: Any) -> Any:
     """One number in every lane."""
     vector = Vector(types.unliteral(value), _lanes(like))
@@ -217,7 +161,7 @@ def convert(vector: Vector, like: Any) -> Any:
         if vector == target:
             return value
         if isinstance(vector.dtype, types.Float):
-            return builder.fpext(value, wanted)
+            return (builder.fpext if target.dtype == types.float64 else builder.fptrunc)(value, wanted)
         if isinstance(target.dtype, types.Integer):
             return (builder.zext if target.dtype.bitwidth > vector.dtype.bitwidth else builder.trunc)(value, wanted)
         if vector.dtype.bitwidth == 32:
@@ -231,56 +175,62 @@ def convert(vector: Vector, like: Any) -> Any:
 
 @instruction
 def reinterpret(vector: Vector) -> Any:
-    """The bits of floats as 64-bit integers, or the reverse."""
-    target = Vector(types.uint64 if vector.dtype == types.float64 else types.float64, vector.lanes)
+    """The bits of floats as integers, or the reverse."""
+    kind = "uint" if isinstance(vector.dtype, types.Float) else "float"
+    target = Vector(getattr(types, f"{kind}{vector.dtype.bitwidth}"), vector.lanes)
     return target, lambda emitter, value: emitter.builder.bitcast(value, emitter.context.get_value_type(target))
 
 
 @instruction
 def where(mask: Vector, chosen: Any, other: Any) -> Any:
-    vector = _first_vector(chosen, other)
+    vector = first_vector(chosen, other)
     return vector, lambda emitter, test, first, second: emitter.builder.select(
         test, emitter.spread(first, chosen, vector), emitter.spread(second, other, vector)
     )
 
 
 @instruction
-def minimum(left: Vector, right: Vector) -> Any:
-    return left, lambda emitter, *operands: emitter.extreme("<", left.dtype, *operands)
+def minimum(left: Vector, right: Any) -> Any:
+    return left, lambda emitter, own, other: emitter.extreme("<", left.dtype, own, emitter.spread(other, right, left))
 
 
 @instruction
-def maximum(left: Vector, right: Vector) -> Any:
-    return left, lambda emitter, *operands: emitter.extreme(">", left.dtype, *operands)
+def maximum(left: Vector, right: Any) -> Any:
+    return left, lambda emitter, own, other: emitter.extreme(">", left.dtype, own, emitter.spread(other, right, left))
 
 
-def _across_lanes(symbol: str, vector: Vector) -> Any:
+def _across_lanes(vector: Vector, combine: Callable[..., Any]) -> Any:
     def emit(emitter: Emitter, value: Any) -> Any:
         half = vector.lanes // 2
         while half:
-            order = ir.VectorType(_I32, vector.lanes)([lane ^ half for lane in range(vector.lanes)])
-            value = emitter.extreme(symbol, vector.dtype, value, emitter.builder.shuffle_vector(value, value, order))
+            order = ir.VectorType(I32, vector.lanes)([lane ^ half for lane in range(vector.lanes)])
+            value = combine(emitter, value, emitter.builder.shuffle_vector(value, value, order))
             half //= 2
-        return emitter.builder.extract_element(value, _I32(0))
+        return emitter.builder.extract_element(value, I32(0))
 
     return vector.dtype, emit
 
 
 @instruction
 def smallest(vector: Vector) -> Any:
-    return _across_lanes("<", vector)
+    return _across_lanes(vector, lambda emitter, *operands: emitter.extreme("<", vector.dtype, *operands))
 
 
 @instruction
 def largest(vector: Vector) -> Any:
-    return _across_lanes(">", vector)
+    return _across_lanes(vector, lambda emitter, *operands: emitter.extreme(">", vector.dtype, *operands))
+
+
+@instruction
+def total(vector: Vector) -> Any:
+    return _across_lanes(vector, lambda emitter, *operands: emitter.builder.add(*operands))
 
 
 @instruction
 def bits(mask: Vector) -> Any:
     """A mask as an integer, with the first lane in the lowest bit."""
     return types.uint64, lambda emitter, value: emitter.builder.zext(
-        emitter.builder.bitcast(value, ir.IntType(mask.lanes)), _I64
+        emitter.builder.bitcast(value, ir.IntType(mask.lanes)), I64
     )
 
 

@@ -12,14 +12,15 @@ from numpy.typing import NDArray
 
 from fewer.engine.bootstrap import plant
 from fewer.engine.compiler import inlined, kernel, signed, unsigned
-from fewer.engine.cuts import CONSTANT, add_up, best_candidate, try_candidates
-from fewer.engine.draws import derive, issue_tickets
+from fewer.engine.cuts import CONSTANT, best_candidate, try_candidates
+from fewer.engine.draws import derive
 from fewer.engine.forest import Slots, tree_at
 from fewer.engine.growth import Context, is_finished, make_context, rows_of, set_children, set_root, split
 from fewer.engine.leaves import leaf_value
 from fewer.engine.losses import Loss, add_loss, count_tallies
 from fewer.engine.matrix import Shape, fill_matrix
 from fewer.engine.ranks import Ranked
+from fewer.engine.rows import add_up
 from fewer.engine.sample import Fold, Rules, Sample
 from fewer.engine.settings import Settings
 from fewer.engine.vectors import count_bits, is_raised
@@ -35,6 +36,7 @@ class _Stack(NamedTuple):
     frames: NDArray
     spans: NDArray  # [depth, side]: the two children of the alternative being tried one level up
     columns: NDArray[np.uint32]
+    salts: NDArray[np.uint32]
     gains: NDArray[np.float64]
     cuts: NDArray[np.uint32]
     first: NDArray[np.int64]  # tallies of the first, the previous and the current alternative
@@ -60,13 +62,13 @@ def can_walk(settings: Settings) -> bool:
 def walk(ranked: Ranked, fold: Fold, slots: Slots, bits: NDArray, loss: Loss, stop_flag: NDArray) -> NDArray[np.int64]:
     """Tallies by mask. `bits` gives each unit's bit in a mask, or 0 if every subset has it."""
     copies = 1 + ranked.has_gaps[slots]
-    work = allocate_workspace(ranked, fold, int(copies.sum()), 0, stop_flag)
+    work = allocate_workspace(ranked, fold, int(copies.sum()), stop_flag)
     depths, width = len(work.stack), int(copies.sum()) + 8
     n_tallies = count_tallies(loss.kind, fold.n_outputs)
     stack = _Stack(
         np.empty(depths, _FRAME),
         np.empty((depths, 2), SPAN),
-        np.empty((depths, width), np.uint32),
+        *np.empty((2, depths, width), np.uint32),
         np.empty((depths, width)),
         np.empty((depths, width), np.uint32),
         *np.empty((3, depths, n_tallies), np.int64),
@@ -97,12 +99,12 @@ def _walk(
     stack: _Stack,
     ledger: _Ledger,
 ) -> None:
-    width, _ = fill_matrix(work.matrix, ranked, slots, slots)
+    width, plain, _ = fill_matrix(work.matrix, ranked, slots, slots)
     for column in range(width):
         bits[column] = unit_bits[ranked.units[work.matrix.slots[column]]]
     tree, key = tree_at(trees, 0), derive(seed, 0)
     plant(tree, sample, rules, work, key)
-    context = make_context(tree, ranked, rules, Shape(width, len(slots), len(slots), 0, False), work, sample.held)
+    context = make_context(tree, ranked, rules, Shape(width, plain, len(slots), len(slots), 0, False), work)
 
     # The root is the left child of a node above the tree, whose right child is empty.
     set_root(stack.spans[1, 0], tree, key)
@@ -139,9 +141,9 @@ def _clear(tallies: NDArray) -> None:
 
 @inlined
 def _add_leaf(tree: Tree, span: Any, context: Context, loss: Loss, tallies: NDArray) -> None:
-    leaf_value(rows_of(tree, span).payloads, context.rules, context.work.leaf_value)
-    for row in tree.held[unsigned(span.held_start) : unsigned(span.held_stop)]:
-        add_loss(loss, context.work.leaf_value, row, tallies)
+    leaf_value(rows_of(tree, span), context.rules, context.work.leaf_value)
+    for entry in tree.held[unsigned(span.held_start) : unsigned(span.held_stop)]:
+        add_loss(loss, context.work.leaf_value, np.uint32(entry), tallies)
 
 
 @inlined
@@ -151,13 +153,16 @@ def _open(tree: Tree, span: Any, context: Context, bits: NDArray, stack: _Stack,
     frame.needs, frame.lacks, frame.alternatives = above.needs | above.bit, above.lacks, 0
     count = 0
     for column in range(len(bits)):
-        work.candidates[unsigned(count)] = column
+        work.candidates[unsigned(count)], work.salts[unsigned(count)] = column, work.matrix.salts[column]
         count += bits[column] & above.lacks == 0
-    totals = add_up(work, rows.payloads, context.rules, context.min_weight)
-    try_candidates(work, context.ranked, len(bits), count, rows, context.rules, totals)
+    totals = add_up(work, rows, context.rules, context.min_weight)
+    try_candidates(work, context.shape, count, rows, context.rules, totals)
     frame.candidates = count
     for candidate in range(count):
-        stack.columns[depth, candidate] = work.candidates[candidate]
+        stack.columns[depth, candidate], stack.salts[depth, candidate] = (
+            work.candidates[candidate],
+            work.salts[candidate],
+        )
         stack.gains[depth, candidate], stack.cuts[depth, candidate] = work.gains[candidate], work.cuts[candidate]
 
 
@@ -166,9 +171,8 @@ def _next_alternative(tree: Tree, context: Context, bits: NDArray, loss: Loss, s
     frame, span = stack.frames[depth], stack.spans[depth, unsigned(stack.frames[unsigned(depth - 1)].side - 1)]
     gains, columns = stack.gains[depth], stack.columns[depth]
     _clear(stack.current[depth])
-    issue_tickets(context.work, len(bits), span.key)
     while True:
-        choice = unsigned(best_candidate(context.work, gains, columns, frame.candidates))
+        choice = unsigned(best_candidate(gains, stack.salts[depth], frame.candidates, span.key))
         gain, gains[choice] = gains[choice], CONSTANT
         if gain < context.min_gain:
             frame.bit, frame.side = 0, _BOTH_SIDES_DONE

@@ -8,16 +8,22 @@ from numpy.typing import DTypeLike, NDArray
 
 from fewer.engine.ranks import Ranked
 from fewer.engine.sample import Fold
-from fewer.engine.vectors import VECTOR_BYTES
+from fewer.engine.vector_type import VECTOR_BYTES
 
+LAST_TICKET = 0xFFFFFFFF
 WORD = 64
-"""Columns are drawn this many at a time, one bit each."""
+"""Tickets are counted this many at a time."""
+
+HELD_SHIFT = 32
+"""A held-out row's entry is its number above its position among the sample's held-out rows."""
 
 UNGROWN, FINISHED = 0, -1
 """Children without a record: one not looked at yet, and a leaf that no feature could ever split."""
 
 NO_FEATURE = -1
 """Marks the record of a leaf that none of its drawn features could split, though another might."""
+
+_MOST_LANES = VECTOR_BYTES // 4
 
 NODE = np.dtype(
     [
@@ -37,33 +43,35 @@ NODE = np.dtype(
 SPAN = np.dtype(
     [(name, np.int64) for name in ("start", "stop", "held_start", "held_stop", "node", "parent", "depth", "key")]
 )
-"""A node's place in a tree's `rows` and `held`, and how it was reached."""
+"""A node's place in a tree's `entries` and `held`, and how it was reached."""
 
 
 class Tree(NamedTuple):
-    """Every node owns a slice of `rows` and of `held`.
+    """Every node owns a slice of `entries` and of `held`. Both end in room for a vector.
 
     A node's record sits in `nodes` at the position where its rows are cut, so regrowing a subtree needs no allocator.
-    No cut falls at position 0: that record has the root as its left child and the number of rows as its right.
+    No cut falls at position 0: that record has the root as its left child, and cuts after the last row of either kind.
     """
 
     nodes: NDArray
-    rows: NDArray[np.uint32]
-    payloads: NDArray
-    held: NDArray[np.uint32]  # positions in the sample's held-out rows
+    entries: NDArray
+    held: NDArray[np.uint64]
 
 
 def allocate_trees(fold: Fold, count: int) -> Tree:
     """Room for `count` trees, along a first axis."""
     sample = fold.sample
-    shape = (count, _most_rows(fold) + 1)
-    held = np.empty((count, len(sample.held)), np.uint32)
-    return Tree(np.empty(shape, NODE), np.empty(shape, np.uint32), np.empty(shape, sample.payloads.dtype), held)
+    rows = _most_rows(fold) + 1
+    return Tree(
+        np.empty((count, rows), NODE),
+        np.empty((count, rows + _MOST_LANES), sample.entries.dtype),
+        np.empty((count, len(sample.held) + _MOST_LANES), np.uint64),
+    )
 
 
 def forest_bytes(fold: Fold) -> int:
-    per_row = NODE.itemsize + 4 + fold.sample.payloads.itemsize
-    return fold.settings.n_estimators * (_most_rows(fold) * per_row + 4 * len(fold.sample.held))
+    per_row = NODE.itemsize + fold.sample.entries.itemsize
+    return fold.settings.n_estimators * (_most_rows(fold) * per_row + 8 * len(fold.sample.held))
 
 
 def _most_rows(fold: Fold) -> int:
@@ -80,9 +88,8 @@ class Matrix(NamedTuple):
     slots: NDArray[np.uint32]
     salts: NDArray[np.uint32]
     gaps_first: NDArray[np.uint32]
-    present: NDArray[np.uint64]  # a bit for each column
-    leading: NDArray[np.uint64]  # a bit for each feature's first column
-    added: NDArray[np.uint64]  # a bit for each column that the parent subset lacks
+    no_ticket: NDArray[np.uint32]  # all ones for a feature's second column, and past the last
+    added: NDArray[np.uint32]  # whether the parent subset lacks the column
     changed: NDArray[np.uint32]  # slots that only one of this subset and its parent has
 
 
@@ -90,18 +97,17 @@ class Workspace(NamedTuple):
     matrix: Matrix
     tickets: NDArray[np.uint32]  # by column
     candidates: NDArray[np.uint32]  # the columns to try, and by candidate:
+    salts: NDArray[np.uint32]
     gains: NDArray[np.float64]
     cuts: NDArray[np.uint32]  # the highest rank that goes left
     cells: NDArray  # [row * stride + lane]
-    lowest: NDArray  # the range of ranks in each lane
-    highest: NDArray
-    weights: NDArray[np.float64]
-    weighted_labels: NDArray[np.float64]
+    by_lane: NDArray  # two vectors, for handing lanes to the groups that scan them
     classes: NDArray[np.uint32]  # those present in the node
-    class_totals: NDArray[np.float64]
-    class_left: NDArray[np.float64]  # [class * lanes + lane]
-    spare_rows: NDArray[np.uint32]
-    spare_payloads: NDArray
+    class_totals: NDArray
+    class_left: NDArray  # [class * lanes + lane]
+    draws: NDArray[np.uint32]  # how often the bootstrap drew each row
+    spare_entries: NDArray
+    spare_held: NDArray[np.uint64]
     stack: NDArray
     leaves: NDArray
     splits: NDArray[np.uint32]
@@ -109,34 +115,32 @@ class Workspace(NamedTuple):
     stop_flag: NDArray[np.int32]
 
 
-def allocate_workspace(ranked: Ranked, fold: Fold, width: int, parent_width: int, stop_flag: NDArray) -> Workspace:
-    """Enough for subsets of up to `width` columns, counting a feature with gaps twice."""
+def allocate_workspace(ranked: Ranked, fold: Fold, width: int, stop_flag: NDArray) -> Workspace:
+    """Enough for subsets and parents of up to `width` columns, counting a feature with gaps twice."""
     sample, n_classes = fold.sample, max(fold.rules.n_classes, 1)
-    cell_type, rows = sample.payloads.dtype, _most_rows(fold) + 1
-    lanes, words = VECTOR_BYTES // cell_type.itemsize, width // WORD + 1
-    by_column = np.zeros((6, (words + 1) * WORD), np.uint32)
+    cell_type, rows = sample.entries.dtype, _most_rows(fold) + 1
+    lanes = VECTOR_BYTES // cell_type.itemsize
+    by_column = np.zeros((9, (width // WORD + 2) * WORD), np.uint32)
     matrix = Matrix(
-        np.empty(ranked.ranks.shape[1] * width + lanes, ranked.ranks.dtype),
-        *by_column[:3],
-        *np.empty((3, words), np.uint64),
-        np.empty(width + parent_width, np.uint32),
+        np.empty(ranked.ranks.shape[1] * width + VECTOR_BYTES, ranked.ranks.dtype),
+        *by_column[:5],
+        np.empty(2 * width + 1, np.uint32),
     )
     return Workspace(
         matrix=matrix,
-        tickets=by_column[3],
-        candidates=by_column[4],
+        tickets=by_column[5],
+        candidates=by_column[6],
+        salts=by_column[7],
         gains=np.empty(by_column.shape[1]),
-        cuts=by_column[5],
-        cells=_aligned((rows + 1) * lanes, cell_type),
-        lowest=np.empty(lanes, cell_type),
-        highest=np.empty(lanes, cell_type),
-        weights=np.empty(rows),
-        weighted_labels=np.empty(rows),
-        classes=np.empty(n_classes + 1, np.uint32),
-        class_totals=np.empty(n_classes),
-        class_left=np.empty(n_classes * lanes),
-        spare_rows=np.empty(max(len(sample.rows), len(sample.held)) + 1, np.uint32),
-        spare_payloads=np.empty(rows, cell_type),
+        cuts=by_column[8],
+        cells=_aligned((rows + 2) * lanes, cell_type),
+        by_lane=_aligned(2 * lanes, cell_type),
+        classes=np.empty(n_classes + _MOST_LANES, np.uint32),
+        class_totals=np.zeros(n_classes + _MOST_LANES, cell_type),
+        class_left=_aligned(n_classes * lanes, cell_type),
+        draws=np.empty(len(sample.rows), np.uint32),
+        spare_entries=np.empty(rows + _MOST_LANES, cell_type),
+        spare_held=np.empty(len(sample.held) + _MOST_LANES, np.uint64),
         stack=np.empty(min(rows, fold.rules.max_depth) + 2, SPAN),
         leaves=np.empty(rows, SPAN),
         splits=np.empty(rows, np.uint32),

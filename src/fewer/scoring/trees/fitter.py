@@ -135,7 +135,9 @@ class TreeFitter(Fitter):
 
     def with_estimator(self, estimator: Any) -> Self:
         other = super().with_estimator(estimator)
-        vars(other).update(_table=self._table, _pool=self._pool)
+        vars(other).update(_pool=self._pool)
+        if other._settings.random_cuts == self._settings.random_cuts:
+            vars(other).update(_table=self._table)
         return other
 
     def cost(self, size: int) -> float:
@@ -285,7 +287,7 @@ class TreeFitter(Fitter):
 
     @cached_property
     def _table(self) -> TreeTable:
-        return TreeTable(self.problem)
+        return TreeTable(self.problem, by_value=self._settings.random_cuts)
 
     @cached_property
     def _pool(self) -> Threads:

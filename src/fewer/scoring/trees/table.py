@@ -14,13 +14,13 @@ _SMALL_TABLE_CELLS = 2**24
 
 
 class TreeTable:
-    def __init__(self, problem: Problem) -> None:
+    def __init__(self, problem: Problem, *, by_value: bool) -> None:
         self._features, self._of_column = problem.features, problem.units.of_column
         self._n_rows, widths = problem.columns.n_rows, problem.features.widths
         self._first_feature = np.cumsum(widths) - widths
         self.unit_widths = np.bincount(self._of_column, widths).astype(np.intp)
         self._is_small = self._n_rows * int(widths.sum()) <= _SMALL_TABLE_CELLS
-        self.ranked = RankedTable(self._n_rows, int(widths.sum()) if self._is_small else 0)
+        self.ranked = RankedTable(self._n_rows, int(widths.sum()) if self._is_small else 0, by_value=by_value)
         self._first_slot = np.full(len(self.unit_widths), -1)
         self._lock = threading.Lock()
 
