@@ -23,7 +23,8 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 _FLAGS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 
-_FEATURES = codegen.get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
+_FEATURES = getattr(config, "CPU_FEATURES", None)
+_FEATURES = codegen.get_host_cpu_features() if _FEATURES is None else _FEATURES
 SHUFFLES_ARE_FAST = "+avx512bw" in _FEATURES
 """Whether a vector's lanes can be permuted or compressed by one instruction. This picks between equal results."""
 

@@ -1,7 +1,7 @@
 """Fit trees and forests on subsets of features. A single tree is a forest of one, without a bootstrap."""
 
 from collections.abc import Sequence
-from itertools import pairwise
+from itertools import accumulate, pairwise
 from threading import get_ident
 from typing import Literal, NamedTuple
 
@@ -41,8 +41,6 @@ class _Job(NamedTuple):
     drawn: NDArray[np.int64]
     parent_slots: Slots  # empty if there is nothing to repair
     parent_drawn: int
-    first_tree: int
-    end_tree: int
     seed: int
     in_place: bool
     whole: bool
@@ -84,19 +82,17 @@ class Forest:
         slots, sizes = np.concatenate(subsets), [len(subset) for subset in subsets]
         job = _Job(
             slots=slots,
-            ends=np.cumsum(sizes, dtype=np.int64),
+            ends=np.fromiter(accumulate(sizes), np.int64),
             drawn=np.array([settings.features_drawn(size) for size in sizes], np.int64),
             parent_slots=self._kept,
             parent_drawn=settings.features_drawn(len(self._kept)),
-            first_tree=0,
-            end_tree=0,
             seed=settings.seed,
             in_place=in_place,
             whole=importance is not None or fold.rules.max_leaves > 0,
         )
         if in_place:
             self._kept = _NO_SLOTS  # an interrupted repair leaves the trees unusable
-        width = min(2 * max(sizes), max(sizes) + int(np.count_nonzero(ranked.has_gaps[slots])))
+        width = max(sizes) + min(max(sizes), self.table.n_with_gaps)
 
         def fit_trees(trees: tuple[int, int]) -> Fitted:
             predictions = np.zeros((len(subsets), len(fold.sample.held), fold.n_outputs))
@@ -104,13 +100,14 @@ class Forest:
             _, work, spare, probe = self._scratch(max(width, len(job.parent_slots)))
             if isinstance(importance, Judges):
                 probe = allocate_probe(fold, importance, ranked.units[slots], n_slots)
-            share = job._replace(first_tree=trees[0], end_tree=trees[1])
-            _fit(share, ranked, fold.sample, fold.rules, self._trees, spare, work, probe, fitted)
+            _fit(job, trees, ranked, fold.sample, fold.rules, self._trees, spare, work, probe, fitted)
             return fitted
 
         shares = min(self.threads.available, settings.n_estimators)
         borders = [settings.n_estimators * share // shares for share in range(shares + 1)]
         parts = self.threads.map(fit_trees, list(pairwise(borders)))
+        if settings.n_estimators == 1:
+            return parts[0]
         return Fitted(*(sum(arrays[1:], arrays[0]) / settings.n_estimators for arrays in zip(*parts, strict=True)))
 
     def _scratch(self, width: int) -> _Scratch:
@@ -128,6 +125,7 @@ class Forest:
 @kernel
 def _fit(
     job: _Job,
+    trees: tuple[int, int],
     ranked: Ranked,
     sample: Sample,
     rules: Rules,
@@ -143,7 +141,7 @@ def _fit(
         drawn = job.drawn[subset]
         tries_all = drawn == len(slots) and job.parent_drawn == len(job.parent_slots)
         shape = Shape(width, plain, len(slots), drawn, changed, drawn != job.parent_drawn and not tries_all)
-        for number in range(job.first_tree, job.end_tree):
+        for number in range(trees[0], trees[1]):
             key = derive(job.seed, number)
             tree = tree_at(kept, number) if job.in_place else tree_at(spare, 0)
             if not len(job.parent_slots):

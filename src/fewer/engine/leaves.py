@@ -1,11 +1,10 @@
 """Read a grown tree: its predictions, its impurity importances, and its best leaves under a limit."""
 
-import numpy as np
 from numpy.typing import NDArray
 
 from fewer.engine.compiler import inlined, signed, unsigned
 from fewer.engine.growth import rows_of, set_children, set_root
-from fewer.engine.rows import Rows, label_of, weight_of
+from fewer.engine.rows import Rows, held_position, label_of, weight_of
 from fewer.engine.sample import Rules
 from fewer.engine.workspace import NO_FEATURE, Tree, Workspace
 
@@ -43,7 +42,7 @@ def add_predictions(tree: Tree, rules: Rules, work: Workspace, leaves: int, pred
             continue
         leaf_value(rows_of(tree, span), rules, value)
         for entry in tree.held[unsigned(span.held_start) : unsigned(span.held_stop)]:
-            row = np.uint32(entry)
+            row = held_position(entry)
             if len(value) == 1:
                 predictions[row, 0] += value[0]
             else:

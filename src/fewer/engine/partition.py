@@ -61,7 +61,7 @@ def partition(
     for first in range(lanes, right, lanes):
         store(entries, left + first, load(spare, first, lanes))
     store(entries, count, following)
-    return left, first_right + signed(nearest)
+    return signed(left), first_right + signed(nearest)
 
 
 @inlined

@@ -41,7 +41,7 @@ class RankedTable:
     """The features ranked so far. Adding more replaces `arrays`, and leaves earlier copies valid."""
 
     def __init__(self, n_rows: int, capacity: int, *, by_value: bool = False) -> None:
-        self.count, self.by_value = 0, by_value
+        self.count, self.n_with_gaps, self.by_value = 0, 0, by_value
         self.arrays = _allocate(capacity, n_rows, np.uint32 if by_value or n_rows >= 0xFFFF else np.uint16)
 
     def add(self, features: NDArray[np.float32], identities: NDArray, units: NDArray) -> NDArray[np.uint32]:
@@ -55,6 +55,7 @@ class RankedTable:
         _assign_ranks(features, keys, self.arrays, self.count, self.by_value)
         self.arrays.salts[slots] = _scramble(identities)
         self.arrays.units[slots] = units
+        self.n_with_gaps += np.count_nonzero(self.arrays.has_gaps[slots])
         self.count += len(features)
         return slots
 
@@ -63,6 +64,7 @@ class RankedTable:
         doubled, twice = RankedTable(0, 0), np.tile(slots, 2)
         by_slot = {name: array[twice] for name, array in self.arrays._asdict().items() if name != "values"}
         doubled.count, doubled.arrays = len(twice), self.arrays._replace(**by_slot)
+        doubled.n_with_gaps = np.count_nonzero(by_slot["has_gaps"])
         ranks, salts, units = (by_slot[name][len(slots) :] for name in ("ranks", "salts", "units"))
         salts[:] = _scramble(np.arange(len(slots)) + _FIRST_SHADOW)
         units += units.max() + 1

@@ -18,7 +18,7 @@ from fewer.engine.vectors import (
     total,
     where,
 )
-from fewer.engine.workspace import Workspace
+from fewer.engine.workspace import HELD_SHIFT, Workspace
 
 
 class Rows(NamedTuple):
@@ -54,6 +54,11 @@ def payload_of(cell: Any, rules: Rules) -> Any:
 def row_shift(rules: Rules) -> int:
     """Where the row begins in an entry, and the rank in a cell."""
     return rules.weight_bits + rules.label_bits
+
+
+@inlined
+def held_position(entry: Any) -> int:
+    return unsigned(signed(entry) & ((1 << HELD_SHIFT) - 1))
 
 
 @inlined

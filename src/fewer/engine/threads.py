@@ -40,8 +40,11 @@ class Threads:
         # Abandoned kernels may still be on their way out, so they keep the raised flag.
         self.stop_flag = np.zeros(1, np.int32)
 
-    def map(self, job: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
-        """The results in order. A job may call `map` too: it does that work itself, helped by any idle threads."""
+    def map(self, job: Callable[[Item], Result], items: Sequence[Item], *, is_brief: bool = False) -> list[Result]:
+        """The results in order. A job may call `map` too: it does that work itself, helped by any idle threads.
+
+        Brief work is done by the caller, since handing it over would take longer.
+        """
         results: list[Any] = [None] * len(items)
         pending = iter(range(len(items)))
         flag = self.stop_flag
@@ -58,10 +61,12 @@ class Threads:
                 self._busy.discard(threading.get_ident())
 
         nested = threading.get_ident() in self._busy
-        helpers = [self._pool.submit(help_out) for _ in range(min(self.count, len(items)) - nested)]
+        helpers = [self._pool.submit(help_out) for _ in range(0 if is_brief else min(self.count, len(items)) - nested)]
         try:
             if nested:
                 work()
+            elif is_brief:
+                help_out()
             for helper in helpers:
                 if nested and helper.cancel():
                     continue

@@ -20,7 +20,7 @@ from fewer.engine.leaves import leaf_value
 from fewer.engine.losses import Loss, add_loss, count_tallies
 from fewer.engine.matrix import Shape, fill_matrix
 from fewer.engine.ranks import Ranked
-from fewer.engine.rows import add_up
+from fewer.engine.rows import add_up, held_position
 from fewer.engine.sample import Fold, Rules, Sample
 from fewer.engine.settings import Settings
 from fewer.engine.vectors import count_bits, is_raised
@@ -68,7 +68,8 @@ def walk(ranked: Ranked, fold: Fold, slots: Slots, bits: NDArray, loss: Loss, st
     stack = _Stack(
         np.empty(depths, _FRAME),
         np.empty((depths, 2), SPAN),
-        *np.empty((2, depths, width), np.uint32),
+        np.empty((depths, width), np.uint32),
+        np.empty((depths, width), np.uint32),
         np.empty((depths, width)),
         np.empty((depths, width), np.uint32),
         *np.empty((3, depths, n_tallies), np.int64),
@@ -143,7 +144,7 @@ def _clear(tallies: NDArray) -> None:
 def _add_leaf(tree: Tree, span: Any, context: Context, loss: Loss, tallies: NDArray) -> None:
     leaf_value(rows_of(tree, span), context.rules, context.work.leaf_value)
     for entry in tree.held[unsigned(span.held_start) : unsigned(span.held_stop)]:
-        add_loss(loss, context.work.leaf_value, np.uint32(entry), tallies)
+        add_loss(loss, context.work.leaf_value, held_position(entry), tallies)
 
 
 @inlined

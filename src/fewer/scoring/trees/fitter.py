@@ -43,6 +43,7 @@ _PREDICTIONS_AT_ONCE = 2**19
 class TreeFitter(Fitter):
     engine = "native"
     repairs = True
+    _has_scored = False
 
     @classmethod
     def why_not(cls, problem: Problem) -> str | None:
@@ -53,10 +54,11 @@ class TreeFitter(Fitter):
             return super().score(subsets, folds)
         self._prepare(units)
         slots = [self._table.slots(subset) for subset in subsets]
+        is_brief = self._is_brief(len(subsets) * len(folds) * self.cost(len(units)))
         if near and self._repair_pays(subsets, near):
             parent = self._table.slots(near)
             behind = [self._forest(fold) for fold in folds if not self._forest(fold).holds(parent)]
-            self._map(lambda forest: forest.move_to(parent), behind)
+            self._map(lambda forest: forest.move_to(parent), behind, is_brief=is_brief)
         scores = Scores(np.empty((len(subsets), len(folds))), {})
 
         def score_part(part: tuple[slice, int]) -> None:
@@ -68,7 +70,9 @@ class TreeFitter(Fitter):
         per_subset = max(len(self.problem.folds[fold].test) for fold in folds) * max(1, len(self._classes))
         length = min(_PREDICTIONS_AT_ONCE // max(1, per_subset), len(subsets) // (4 * self.threads - 3)) or 1
         starts = range(0, len(subsets), length)
-        self._map(score_part, [(slice(at, at + length), column) for at in starts for column in range(len(folds))])
+        parts = [(slice(at, at + length), column) for at in starts for column in range(len(folds))]
+        self._map(score_part, parts, is_brief=is_brief)
+        self._has_scored = True
         return scores
 
     def walk_cost(self, n_free: int, n_required: int) -> float | None:
@@ -141,7 +145,7 @@ class TreeFitter(Fitter):
         return other
 
     def cost(self, size: int) -> float:
-        features = math.ceil(size * self._table.unit_widths.mean())
+        features = math.ceil(size * self._table.mean_width)
         return tree_seconds(self._settings, len(self.problem.folds[0].train), max(1, features), len(self._classes))
 
     def memory(self) -> int:
@@ -158,12 +162,16 @@ class TreeFitter(Fitter):
         if not self._table.has(ascending(units)):
             self._map(self._table.prepare, [ascending(units)])
 
-    def _map(self, job: Callable[[Any], Any], items: Sequence[Any]) -> list[Any]:
+    def _is_brief(self, seconds: float) -> bool:
+        """Too brief to keep Ctrl-C waiting or to be worth sharing. The first fit is not: it may have to compile."""
+        return self._has_scored and seconds < (0.02 if self.threads == 1 else 0.001)
+
+    def _map(self, job: Callable[[Any], Any], items: Sequence[Any], *, is_brief: bool = False) -> list[Any]:
         if self._pool.stop_flag[0]:
             self._pool.resume()
         self.check()
         try:
-            return self._pool.map(job, items)
+            return self._pool.map(job, items, is_brief=is_brief)
         except StoppedError:
             raise Stopped("max_time") from None
 

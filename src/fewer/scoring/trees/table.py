@@ -10,6 +10,7 @@ from fewer.scoring.problem import Problem
 from fewer.scoring.units import Subset, ascending
 
 _CELLS_AT_ONCE = 2**20
+_TINY_TABLE_CELLS = 2**18
 _SMALL_TABLE_CELLS = 2**24
 
 
@@ -19,7 +20,9 @@ class TreeTable:
         self._n_rows, widths = problem.columns.n_rows, problem.features.widths
         self._first_feature = np.cumsum(widths) - widths
         self.unit_widths = np.bincount(self._of_column, widths).astype(np.intp)
-        self._is_small = self._n_rows * int(widths.sum()) <= _SMALL_TABLE_CELLS
+        self.mean_width = float(self.unit_widths.mean())
+        self._cells = self._n_rows * int(widths.sum())
+        self._is_small = self._cells <= _SMALL_TABLE_CELLS
         self.ranked = RankedTable(self._n_rows, int(widths.sum()) if self._is_small else 0, by_value=by_value)
         self._first_slot = np.full(len(self.unit_widths), -1)
         self._lock = threading.Lock()
@@ -35,7 +38,7 @@ class TreeTable:
 
     def prepare(self, units: np.ndarray) -> None:
         with self._lock:
-            if self._is_small and 8 * len(units) >= len(self.unit_widths):
+            if self._cells <= _TINY_TABLE_CELLS or (self._is_small and 8 * len(units) >= len(self.unit_widths)):
                 units = np.arange(len(self.unit_widths))  # in one go is much cheaper than a few at a time
             units = units[self._first_slot[units] < 0]
             columns = np.flatnonzero(np.isin(self._of_column, units))
