@@ -7,6 +7,7 @@ from sklearn.linear_model import Ridge
 from sklearn.metrics import root_mean_squared_error
 from sklearn.model_selection import KFold, TimeSeriesSplit
 from sklearn.tree import DecisionTreeRegressor
+from threadpoolctl import threadpool_info
 
 import fewer
 from fewer import InputError
@@ -197,3 +198,14 @@ def test_a_leak_is_not_asked_about_again():
 def test_a_comparison_asks_about_the_split_too():
     comparison = fewer.compare(visits("shop", 6, 100), "y", ["forward"], model="linear", random_state=0)
     assert any("--group shop" in warning for warning in comparison.warnings)
+
+
+def test_blas_keeps_to_one_thread_beside_the_engine_and_is_then_restored():
+    def counts():
+        return {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"}
+
+    before, during = counts(), set()
+    fewer.select(
+        planted(60, noise=0), "y", model="tree", search="forward", callbacks=[lambda _: during.update(counts())]
+    )
+    assert (during, counts()) == ({1}, before)

@@ -17,6 +17,7 @@ from fewer.assess.run import Run
 from fewer.assess.splits.choice import choose_split
 from fewer.assess.study import Study
 from fewer.display.progress import ProgressDisplay
+from fewer.engine.linear.threads import one_blas_thread
 from fewer.scoring.running.checkpoint import open_checkpoint
 from fewer.scoring.running.workers import Workers
 from fewer.scoring.seeding import seed_from
@@ -73,6 +74,9 @@ def carry_out(
             threads=workers.threads,
         )
         study = Study(splitting, request.parameters(splitting.dataset, seed) | {"checkpoint": path}, run)
+        if study.fitter.engine == "native":
+            # Held here for the whole job: OpenBLAS heeds only the first thread that limits it, and spins otherwise.
+            stack.enter_context(one_blas_thread)
         result = assess(study, provenance)
         # Saved while the checkpoint's lock still keeps other runs out of the folder.
         if is_repeat:

@@ -12,12 +12,14 @@ def with_doubled_quotes(text: str, separator: str) -> tuple[str, list[Notice]]:
 
     The standard reading stands unless the other one leaves fewer broken cells: in "C:\\data\\" nothing is escaped.
     """
-    inside = rf"[^{re.escape(separator)}\n]"
+    edges = rf"{re.escape(separator)}\n"
+    inside, ordinary = f"[^{edges}]", f'[^{edges}"]'
     # Most quotes touch an edge of their cell or each other, and that is quick to see.
-    if '"' not in text or not re.search(rf'"(?:(?<=\\")|(?<={inside}")(?<!"")(?!"){inside})', text):
+    may_be_escaped = "\\" in text and '\\"' in text
+    if not (may_be_escaped or ('"' in text and re.search(f'"{ordinary}(?<={ordinary}".)', text))):
         return text, []
     notices, broken = [], _broken_cells(text, inside)
-    if broken and '\\"' in text:
+    if broken and may_be_escaped:
         doubled = re.sub(rf'(?<!{inside}) *"(?:[^"\\]|\\.|"")*"', _unescaped, text, flags=re.DOTALL)
         if len(left := _broken_cells(doubled, inside)) < len(broken):
             notices.append(Notice("escaped quotes", 'Read \\" in quoted cells as a quote, and \\\\ as a backslash.'))
