@@ -193,6 +193,6 @@ def split(tree: Tree, span: Any, context: Context, column: int, cut: int) -> int
     held, count = tail(tree.held, span.held_start), span.held_stop - span.held_start
     held_left, _ = partition(held, count, HELD_SHIFT, work.spare_held, ranks, cut + 1, ranks_right)
     node = tree.nodes[unsigned(span.start + left)]
-    node.feature, node.first_right, node.ranks_right, node.pruned = slot, cut + 1, ranks_right, False
+    node.feature, node.first_right, node.ranks_right = slot, cut + 1, ranks_right
     node.left, node.right, node.held_cut = UNGROWN, UNGROWN, span.held_start + held_left
     return span.start + left

@@ -70,14 +70,11 @@ def prune(tree: Tree, rules: Rules, work: Workspace) -> tuple[int, int]:
         best, best_gain = -1, -1.0
         for leaf in range(leaves):
             node = tree.nodes[max(work.leaves[leaf].node, 0)]
-            if work.leaves[leaf].node > 0 and node.feature != NO_FEATURE:
-                node.pruned = True
-                if node.gain > best_gain:
-                    best, best_gain = leaf, node.gain
+            if work.leaves[leaf].node > 0 and node.feature != NO_FEATURE and node.gain > best_gain:
+                best, best_gain = leaf, node.gain
         if best < 0 or leaves == rules.max_leaves:
             return leaves, leaves - 1
         span = work.leaves[best]
         work.splits[leaves - 1] = span.node
-        tree.nodes[span.node].pruned = False
         set_children(span, tree.nodes[span.node], work.leaves[leaves], span)
         leaves += 1

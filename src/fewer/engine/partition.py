@@ -89,8 +89,3 @@ def midway(ranked: Ranked, slot: int, below: int, above: int) -> int:
 @inlined
 def _up_to(values: Any, limit: float) -> Any:
     return bits(convert(values, full(values, 0.0)) <= limit)
-
-
-@inlined
-def goes_left(ranked: Ranked, node: Any, row: int) -> bool:
-    return np.uint32(ranked.ranks[unsigned(node.feature), row] - node.first_right) >= node.ranks_right

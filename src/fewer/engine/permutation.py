@@ -15,15 +15,18 @@ from fewer.engine.compiler import inlined, unsigned
 from fewer.engine.draws import below, derive
 from fewer.engine.growth import Context, rows_of
 from fewer.engine.leaves import leaf_value
-from fewer.engine.partition import goes_left
 from fewer.engine.ranks import Ranked
 from fewer.engine.sample import Fold, Sample
-from fewer.engine.workspace import NO_FEATURE, Tree
+from fewer.engine.workspace import Tree
 
 _ROUNDING = 2.0**20  # makes the sums over trees exact
 _PARTY = 64
 _ENOUGH_ROWS = 50_000
-_WALKER = np.dtype([(name, np.int32) for name in ("member", "position", "start", "slot")])
+_FORK = np.dtype(
+    [(name, np.uint32) for name in ("feature", "unit", "first_right", "ranks_right")] + [("children", np.int32, 2)]
+)
+"""A split, packed close to the others. A child is a fork's number, or a leaf's with its bits flipped."""
+_WALKER = np.dtype([("at", np.int32)] + [(name, np.uint32) for name in ("member", "feature", "unit")])
 
 
 class Judges(NamedTuple):
@@ -46,7 +49,9 @@ class Probe(NamedTuple):
     groups: NDArray[np.uint32]
     drawn_by: NDArray[np.int64]  # scratch from here on; by group, the key of the last tree that drew from it
     chosen: NDArray[np.uint32]
-    values: NDArray[np.float64]  # [leaf's first position, output]
+    forks: NDArray
+    fork_at: NDArray[np.int32]  # by a node's position in the tree
+    values: NDArray[np.float64]  # [leaf, output]
     squares: NDArray[np.float64]
     sources: NDArray[np.uint32]  # [member of the party, own row or donor]
     walkers: NDArray  # one for each member, then the detours
@@ -71,6 +76,8 @@ def allocate_probe(fold: Fold, judges: Judges | None, units: NDArray, n_slots: i
         groups=judges.groups[rows].astype(np.uint32),
         drawn_by=np.full(len(judges.groups), -1),
         chosen=np.empty(len(rows) + 1, np.uint32),
+        forks=np.empty(positions, _FORK),
+        fork_at=np.empty(positions, np.int32),
         values=np.empty((positions, fold.n_outputs)),
         squares=np.empty(positions),
         sources=np.empty((_PARTY, 2), np.uint32),
@@ -86,12 +93,9 @@ def add_permutation_importances(
     tree: Tree, context: Context, sample: Sample, probe: Probe, key: int, listed: tuple[int, int], by_slot: NDArray
 ) -> None:
     work, (leaves, splits) = context.work, listed
-    for leaf in range(leaves):
-        span = work.leaves[leaf]
-        leaf_value(rows_of(tree, span), context.rules, probe.values[span.start])
-        probe.squares[span.start] = 0
-        for value in probe.values[span.start]:
-            probe.squares[span.start] += value * value
+    if not splits:
+        return
+    _pack(tree, context, probe, leaves, splits)
 
     if probe.out_of_bag:
         count_draws(sample, work, key)
@@ -104,16 +108,16 @@ def add_permutation_importances(
         probe.chosen[count] = judge
         count, total_weight = count + is_chosen, total_weight + is_chosen * probe.weights[judge]
 
-    for first in range(0, count if splits else 0, _PARTY):
+    for first in range(0, count, _PARTY):
         party = probe.chosen[first : min(first + _PARTY, count)]
-        end = _go_down(tree, context.ranked, probe, party, sample.rows, key)
-        _take_detours(tree, context.ranked, probe, end)
+        end = _go_down(context.ranked, probe, party, sample.rows, key)
+        _take_detours(context.ranked, probe, end)
         for number in range(_PARTY, end):
             detour = probe.walkers[number]
-            judge, own = party[unsigned(detour.member)], probe.walkers[unsigned(detour.member)]
-            rise = _loss(probe, detour.start, judge) - _loss(probe, own.start, judge)
-            probe.rises[unsigned(detour.slot)] += probe.weights[judge] * rise
-            probe.detoured[context.ranked.units[unsigned(detour.slot)]] = 0
+            judge, own = party[detour.member], probe.walkers[detour.member]
+            rise = _loss(probe, ~detour.at, judge) - _loss(probe, ~own.at, judge)
+            probe.rises[detour.feature] += probe.weights[judge] * rise
+            probe.detoured[detour.unit] = 0
 
     for position in work.splits[:splits]:
         slot = tree.nodes[position].feature
@@ -123,55 +127,72 @@ def add_permutation_importances(
 
 
 @inlined
-def _go_down(tree: Tree, ranked: Ranked, probe: Probe, party: NDArray, donors: NDArray, key: int) -> int:
+def _pack(tree: Tree, context: Context, probe: Probe, leaves: int, splits: int) -> None:
+    work = context.work
+    for number in range(splits):
+        probe.fork_at[work.splits[number]] = number
+    for number in range(splits):
+        node, fork = tree.nodes[work.splits[number]], probe.forks[number]
+        fork.feature, fork.unit = node.feature, context.ranked.units[unsigned(node.feature)]
+        fork.first_right, fork.ranks_right = node.first_right, node.ranks_right
+        fork.children[0], fork.children[1] = probe.fork_at[max(node.left, 0)], probe.fork_at[max(node.right, 0)]
+    for leaf in range(leaves):
+        span = work.leaves[leaf]
+        probe.forks[probe.fork_at[span.parent]].children[int(span.start == span.parent)] = ~leaf
+        leaf_value(rows_of(tree, span), context.rules, probe.values[leaf])
+        probe.squares[leaf] = 0
+        for value in probe.values[leaf]:
+            probe.squares[leaf] += value * value
+
+
+@inlined
+def _go_down(ranked: Ranked, probe: Probe, party: NDArray, donors: NDArray, key: int) -> int:
     """Take each member to its own leaf, and start its detours. Returns where the detours end in `walkers`."""
     for member in range(len(party)):
         probe.sources[member, 0] = probe.rows[party[member]]
         probe.sources[member, 1] = donors[below(derive(~key, party[member]), len(donors))]
-        probe.walkers[member].position, probe.walkers[member].start = tree.nodes[0].left, 0
-        probe.moving[member] = member
+        probe.walkers[member].at, probe.moving[member] = 0, member
     moving, end = len(party), _PARTY
     while moving:
         still = 0
-        for member in probe.moving[:moving]:
+        for position in range(moving):
+            member = probe.moving[unsigned(position)]
             walker, detour = probe.walkers[member], probe.walkers[unsigned(end)]
-            node = tree.nodes[unsigned(walker.position)]
-            left, unit = goes_left(ranked, node, probe.sources[member, 0]), ranked.units[unsigned(node.feature)]
-            turns = np.uint64(goes_left(ranked, node, probe.sources[member, 1]) != left) << member
-            detour.member, detour.slot = member, node.feature
-            detour.position, detour.start = walker.position, walker.start
+            fork = probe.forks[unsigned(walker.at)]
+            side, unit = _side(ranked, fork, probe.sources[member, 0]), fork.unit
+            borrowed_side = _side(ranked, fork, probe.sources[member, 1])
+            turns, at = (side ^ borrowed_side) << member, fork.children[side]
+            detour.at, detour.member, detour.feature, detour.unit = fork.children[borrowed_side], member, fork.feature, unit
             end += turns & ~probe.detoured[unit] != 0
             probe.detoured[unit] |= turns
-            probe.moving[unsigned(still)] = member
-            still += _step(tree, walker, node, left)
+            walker.at, probe.moving[unsigned(still)] = at, member
+            still += at >= 0
         moving = still
     return end
 
 
 @inlined
-def _take_detours(tree: Tree, ranked: Ranked, probe: Probe, end: int) -> None:
-    moving = end - _PARTY
-    for number in range(moving):
-        probe.moving[number] = _PARTY + number
+def _take_detours(ranked: Ranked, probe: Probe, end: int) -> None:
+    moving = 0
+    for number in range(_PARTY, end):
+        probe.moving[unsigned(moving)] = number
+        moving += probe.walkers[unsigned(number)].at >= 0
     while moving:
         still = 0
-        for number in probe.moving[:moving]:
+        for position in range(moving):
+            number = probe.moving[unsigned(position)]
             walker = probe.walkers[number]
-            node = tree.nodes[unsigned(walker.position)]
-            borrows = ranked.units[unsigned(node.feature)] == ranked.units[unsigned(walker.slot)]
-            left = goes_left(ranked, node, probe.sources[unsigned(walker.member), unsigned(borrows)])
-            probe.moving[unsigned(still)] = number
-            still += _step(tree, walker, node, left)
+            fork = probe.forks[unsigned(walker.at)]
+            at = fork.children[_side(ranked, fork, probe.sources[walker.member, unsigned(fork.unit == walker.unit)])]
+            walker.at, probe.moving[unsigned(still)] = at, number
+            still += at >= 0
         moving = still
 
 
 @inlined
-def _step(tree: Tree, walker: Any, node: Any, left: bool) -> bool:
-    """Move to a child, without a branch. Returns whether it has children too."""
-    walker.start = walker.position + (walker.start - walker.position) * left
-    walker.position = max(node.right + (node.left - node.right) * left, 0)
-    child = tree.nodes[unsigned(walker.position)]
-    return (child.feature != NO_FEATURE) & (not child.pruned)
+def _side(ranked: Ranked, fork: Any, row: int) -> int:
+    """0 for left and 1 for right."""
+    return unsigned(np.uint32(ranked.ranks[fork.feature, row] - fork.first_right) < fork.ranks_right)
 
 
 @inlined

@@ -55,7 +55,7 @@ class RankedTable:
         _assign_ranks(features, keys, self.arrays, self.count, self.by_value)
         self.arrays.salts[slots] = _scramble(identities)
         self.arrays.units[slots] = units
-        self.n_with_gaps += np.count_nonzero(self.arrays.has_gaps[slots])
+        self.n_with_gaps += int(self.arrays.has_gaps[slots].sum())
         self.count += len(features)
         return slots
 
@@ -64,7 +64,7 @@ class RankedTable:
         doubled, twice = RankedTable(0, 0), np.tile(slots, 2)
         by_slot = {name: array[twice] for name, array in self.arrays._asdict().items() if name != "values"}
         doubled.count, doubled.arrays = len(twice), self.arrays._replace(**by_slot)
-        doubled.n_with_gaps = np.count_nonzero(by_slot["has_gaps"])
+        doubled.n_with_gaps = int(by_slot["has_gaps"].sum())
         ranks, salts, units = (by_slot[name][len(slots) :] for name in ("ranks", "salts", "units"))
         salts[:] = _scramble(np.arange(len(slots)) + _FIRST_SHADOW)
         units += units.max() + 1

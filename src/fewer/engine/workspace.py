@@ -35,7 +35,6 @@ NODE = np.dtype(
         ("held_cut", np.int32),
         ("left", np.int32),
         ("right", np.int32),
-        ("pruned", np.bool_),
     ],
     align=True,
 )
