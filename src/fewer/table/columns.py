@@ -101,6 +101,8 @@ class Columns:
         """Whether any column of numbers has a missing or infinite value."""
         if self.is_sparse:
             return not np.isfinite(self._by_column.data).all()
+        if not self.is_frame and self.is_plain:
+            return bool(self.X.size) and not np.isfinite([self.X.min(), self.X.max()]).all()
         return any(np.isnan(self.numbers(block)).any() for block in self.blocks(self.holds == Holds.NUMBERS))
 
     def blocks(self, mask: np.ndarray) -> list[np.ndarray]:
@@ -131,8 +133,11 @@ class Columns:
         if is_pandas_dataframe(self.X):
             cells = self.X.iloc[:, column]
             codes, distinct = (cells.map(str, na_action="ignore") if cells.dtype == object else cells).factorize()
-            text = pl.Series([*map(str, distinct), None], dtype=pl.String).gather(codes)
-        elif self.is_frame and (cells := self._polars.to_series(column)).dtype in (pl.String, pl.Categorical, pl.Enum):
+            texts = list(map(str, distinct))
+            place = {level: position for position, level in enumerate(sorted(set(texts)))}
+            # A missing cell's code is -1, which takes the last entry.
+            return np.array([*map(place.get, texts), len(place)], np.int32)[codes], [*place, None]
+        if self.is_frame and (cells := self._polars.to_series(column)).dtype in (pl.String, pl.Categorical, pl.Enum):
             text = cells.cast(pl.String)
         else:
             cells = self._polars.to_series(column).to_list() if self.is_frame else self.X[:, column]
