@@ -15,18 +15,17 @@ from fewer.engine.compiler import inlined, unsigned
 from fewer.engine.draws import below, derive
 from fewer.engine.growth import Context, rows_of
 from fewer.engine.leaves import leaf_value
-from fewer.engine.ranks import Ranked
 from fewer.engine.sample import Fold, Sample
-from fewer.engine.workspace import Tree
+from fewer.engine.workspace import Matrix, Tree
 
 _ROUNDING = 2.0**20  # makes the sums over trees exact
 _PARTY = 64
 _ENOUGH_ROWS = 50_000
 _FORK = np.dtype(
-    [(name, np.uint32) for name in ("feature", "unit", "first_right", "ranks_right")] + [("children", np.int32, 2)]
+    [(name, np.uint32) for name in ("column", "unit", "first_right", "ranks_right")] + [("children", np.int32, 2)]
 )
 """A split, packed close to the others. A child is a fork's number, or a leaf's with its bits flipped."""
-_WALKER = np.dtype([("at", np.int32)] + [(name, np.uint32) for name in ("member", "feature", "unit")])
+_WALKER = np.dtype([("at", np.int32)] + [(name, np.uint32) for name in ("member", "column", "unit")])
 
 
 class Judges(NamedTuple):
@@ -50,10 +49,11 @@ class Probe(NamedTuple):
     drawn_by: NDArray[np.int64]  # scratch from here on; by group, the key of the last tree that drew from it
     chosen: NDArray[np.uint32]
     forks: NDArray
+    column_of: NDArray[np.uint32]  # in the matrix, by slot
     fork_at: NDArray[np.int32]  # by a node's position in the tree
     values: NDArray[np.float64]  # [leaf, output]
     squares: NDArray[np.float64]
-    sources: NDArray[np.uint32]  # [member of the party, own row or donor]
+    sources: NDArray[np.uint64]  # [member of the party, own row or donor]: where the row begins in the matrix
     walkers: NDArray  # one for each member, then the detours
     moving: NDArray[np.uint32]
     detoured: NDArray[np.uint64]  # by unit, a bit for each member that has taken its detour
@@ -77,10 +77,11 @@ def allocate_probe(fold: Fold, judges: Judges | None, units: NDArray, n_slots: i
         drawn_by=np.full(len(judges.groups), -1),
         chosen=np.empty(len(rows) + 1, np.uint32),
         forks=np.empty(positions, _FORK),
+        column_of=np.empty(n_slots, np.uint32),
         fork_at=np.empty(positions, np.int32),
         values=np.empty((positions, fold.n_outputs)),
         squares=np.empty(positions),
-        sources=np.empty((_PARTY, 2), np.uint32),
+        sources=np.empty((_PARTY, 2), np.uint64),
         walkers=np.empty(walkers, _WALKER),
         moving=np.empty(walkers, np.uint32),
         detoured=np.zeros(int(units.max(initial=0)) + 1, np.uint64),
@@ -110,13 +111,13 @@ def add_permutation_importances(
 
     for first in range(0, count, _PARTY):
         party = probe.chosen[first : min(first + _PARTY, count)]
-        end = _go_down(context.ranked, probe, party, sample.rows, key)
-        _take_detours(context.ranked, probe, end)
+        end = _go_down(context, probe, party, sample.rows, key)
+        _take_detours(work.matrix, probe, end)
         for number in range(_PARTY, end):
             detour = probe.walkers[number]
             judge, own = party[detour.member], probe.walkers[detour.member]
             rise = _loss(probe, ~detour.at, judge) - _loss(probe, ~own.at, judge)
-            probe.rises[detour.feature] += probe.weights[judge] * rise
+            probe.rises[work.matrix.slots[detour.column]] += probe.weights[judge] * rise
             probe.detoured[detour.unit] = 0
 
     for position in work.splits[:splits]:
@@ -129,11 +130,13 @@ def add_permutation_importances(
 @inlined
 def _pack(tree: Tree, context: Context, probe: Probe, leaves: int, splits: int) -> None:
     work = context.work
+    for column in range(context.shape.width):
+        probe.column_of[work.matrix.slots[column]] = column - work.matrix.gaps_first[column]
     for number in range(splits):
         probe.fork_at[work.splits[number]] = number
     for number in range(splits):
         node, fork = tree.nodes[work.splits[number]], probe.forks[number]
-        fork.feature, fork.unit = node.feature, context.ranked.units[unsigned(node.feature)]
+        fork.column, fork.unit = probe.column_of[unsigned(node.feature)], context.ranked.units[unsigned(node.feature)]
         fork.first_right, fork.ranks_right = node.first_right, node.ranks_right
         fork.children[0], fork.children[1] = probe.fork_at[max(node.left, 0)], probe.fork_at[max(node.right, 0)]
     for leaf in range(leaves):
@@ -146,11 +149,12 @@ def _pack(tree: Tree, context: Context, probe: Probe, leaves: int, splits: int) 
 
 
 @inlined
-def _go_down(ranked: Ranked, probe: Probe, party: NDArray, donors: NDArray, key: int) -> int:
+def _go_down(context: Context, probe: Probe, party: NDArray, donors: NDArray, key: int) -> int:
     """Take each member to its own leaf, and start its detours. Returns where the detours end in `walkers`."""
+    matrix, width = context.work.matrix, context.shape.width
     for member in range(len(party)):
-        probe.sources[member, 0] = probe.rows[party[member]]
-        probe.sources[member, 1] = donors[below(derive(~key, party[member]), len(donors))]
+        probe.sources[member, 0] = probe.rows[party[member]] * width
+        probe.sources[member, 1] = donors[below(derive(~key, party[member]), len(donors))] * width
         probe.walkers[member].at, probe.moving[member] = 0, member
     moving, end = len(party), _PARTY
     while moving:
@@ -159,10 +163,11 @@ def _go_down(ranked: Ranked, probe: Probe, party: NDArray, donors: NDArray, key:
             member = probe.moving[unsigned(position)]
             walker, detour = probe.walkers[member], probe.walkers[unsigned(end)]
             fork = probe.forks[unsigned(walker.at)]
-            side, unit = _side(ranked, fork, probe.sources[member, 0]), fork.unit
-            borrowed_side = _side(ranked, fork, probe.sources[member, 1])
+            side, unit = _side(matrix, fork, probe.sources[member, 0]), fork.unit
+            borrowed_side = _side(matrix, fork, probe.sources[member, 1])
             turns, at = (side ^ borrowed_side) << member, fork.children[side]
-            detour.at, detour.member, detour.feature, detour.unit = fork.children[borrowed_side], member, fork.feature, unit
+            detour.at, detour.member = fork.children[borrowed_side], member
+            detour.column, detour.unit = fork.column, unit
             end += turns & ~probe.detoured[unit] != 0
             probe.detoured[unit] |= turns
             walker.at, probe.moving[unsigned(still)] = at, member
@@ -172,7 +177,7 @@ def _go_down(ranked: Ranked, probe: Probe, party: NDArray, donors: NDArray, key:
 
 
 @inlined
-def _take_detours(ranked: Ranked, probe: Probe, end: int) -> None:
+def _take_detours(matrix: Matrix, probe: Probe, end: int) -> None:
     moving = 0
     for number in range(_PARTY, end):
         probe.moving[unsigned(moving)] = number
@@ -183,16 +188,16 @@ def _take_detours(ranked: Ranked, probe: Probe, end: int) -> None:
             number = probe.moving[unsigned(position)]
             walker = probe.walkers[number]
             fork = probe.forks[unsigned(walker.at)]
-            at = fork.children[_side(ranked, fork, probe.sources[walker.member, unsigned(fork.unit == walker.unit)])]
+            at = fork.children[_side(matrix, fork, probe.sources[walker.member, unsigned(fork.unit == walker.unit)])]
             walker.at, probe.moving[unsigned(still)] = at, number
             still += at >= 0
         moving = still
 
 
 @inlined
-def _side(ranked: Ranked, fork: Any, row: int) -> int:
+def _side(matrix: Matrix, fork: Any, source: int) -> int:
     """0 for left and 1 for right."""
-    return unsigned(np.uint32(ranked.ranks[fork.feature, row] - fork.first_right) < fork.ranks_right)
+    return unsigned(np.uint32(matrix.ranks[source + fork.column] - fork.first_right) < fork.ranks_right)
 
 
 @inlined

@@ -139,11 +139,13 @@ def _overlap(problem: Problem, units: np.ndarray) -> np.ndarray:
     columns = problem.units.columns(units.tolist())
     columns = columns[np.argsort(problem.units.of_column[columns], kind="stable")]
     rows = sample_rows(problem.y, False, OVERLAP_ROWS, problem.seed, 0)
-    features = Features(Columns(problem.columns.take(rows, columns)))
-    ranks = rankdata(np.nan_to_num(features.matrix(np.arange(len(columns))), nan=np.inf), axis=0).astype(float)
+    features, places = problem.features, columns
+    if len(rows) < problem.columns.n_rows:
+        features, places = Features(Columns(problem.columns.take(rows, columns))), np.arange(len(columns))
+    ranks = rankdata(np.nan_to_num(features.matrix(places), nan=np.inf), axis=0).astype(float)
     ranks = 2 * ranks - (len(rows) + 1)  # whole numbers, so that the products are exact on any number of threads
     products = ranks.T @ ranks
     lengths = np.maximum(products.diagonal(), 1)
-    firsts = np.flatnonzero(np.diff(problem.units.of_column[columns].repeat(features.widths), prepend=-1))
+    firsts = np.flatnonzero(np.diff(problem.units.of_column[columns].repeat(features.widths[places]), prepend=-1))
     nearest = np.maximum.reduceat(products**2 / np.outer(lengths, lengths), firsts, axis=1)
     return np.add.reduceat(nearest, firsts) / np.diff([*firsts, len(lengths)])[:, None]

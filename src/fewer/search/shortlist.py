@@ -38,7 +38,8 @@ class Shortlist(Search):
             Elimination("auto", "distinct").run(forest, given, rng)
         finally:
             front = [each for each in forest.front if each.subset <= given.pool]
-            choice = smallest_within_tolerance(front, len, None, None).chosen.subset if front else given.pool
+            n_rows = forest.problem.columns.n_rows
+            choice = smallest_within_tolerance(front, len, None, None, n_rows).chosen.subset if front else given.pool
             size = max(math.ceil(self.keep * len(given.pool)), 3 * len(choice))
             evaluator.hold(Handoff(_top(given.pool, forest.ranking, size) | choice, choice, forest.ranking))
         return evaluator.held

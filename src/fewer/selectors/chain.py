@@ -51,11 +51,12 @@ class Chain:
             best = best or self._unscored_guess()
             return Choice(best, best)
         front = evaluator.front if evaluator.costs is None else evaluator.history.best_by_cost
+        n_rows = evaluator.problem.columns.n_rows
         with self._until_stopped():
             if evaluator.is_adaptive and not self.is_cut_short and (folds := fresh()):
                 rescore = partial(evaluator.rescore, fitter=evaluator.fitter.on_folds(folds))
-                return smallest_within_tolerance(front, evaluator.limits.cost, max_loss, rescore)
-        return smallest_within_tolerance(front, evaluator.limits.cost, max_loss, None)
+                return smallest_within_tolerance(front, evaluator.limits.cost, max_loss, rescore, n_rows)
+        return smallest_within_tolerance(front, evaluator.limits.cost, max_loss, None, n_rows)
 
     def tune(self, tuner: Tuner, subset: Subset) -> dict[str, Any]:
         """The model's best parameters on the chosen subset; none if the run is cut short."""

@@ -2,6 +2,8 @@
 
 The work is many small products that alternate between NumPy's BLAS and SciPy's. Each has a pool of threads that spin
 while they wait, so with both pools awake a search can take over ten times as long.
+
+threadpoolctl obeys only the first living thread that sets a limit, so enter this before handing work to other threads.
 """
 
 import threading

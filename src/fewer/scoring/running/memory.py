@@ -12,7 +12,7 @@ def check_memory(fitter: Fitter, workers: Workers) -> None:
         return
     each, free = fitter.memory(), psutil.virtual_memory().available
     if (needed := each * workers.slots(fitter)) > free:
-        remedy = f"use n_jobs={free // each}" if each <= free else "use a sample of the rows, or fewer columns"
+        remedy = f"run at most {free // each} jobs at once" if each <= free else "use a sample of the rows, or fewer columns"
         raise InputError(
-            f"This job needs about {needed / 1e9:.1f} GB of memory and {free / 1e9:.1f} GB is free; {remedy}."
+            f"This job needs about {needed / 1e9:.3g} GB of memory and {free / 1e9:.3g} GB is free; {remedy}."
         )

@@ -11,6 +11,7 @@ import numpy as np
 
 from fewer.engine import sample
 from fewer.engine.forest import Forest, Importance, Slots
+from fewer.engine.linear.threads import one_blas_thread
 from fewer.engine.losses import count_tallies
 from fewer.engine.permutation import Judges
 from fewer.engine.ranks import RankedTable
@@ -111,6 +112,7 @@ class TreeFitter(Fitter):
         by_unit = _by_unit(table, slots, np.mean(by_slot, axis=0))
         return Importances(by_unit[: len(subset)], None if shadow_seed is None else by_unit[len(subset) :])
 
+    @one_blas_thread
     def eliminate(
         self, folds: Sequence[int | None], start: Subset, sizes: Sequence[int], kind: ImportanceKind, required: Subset
     ) -> list[Path]:
