@@ -108,7 +108,7 @@ def select_and_tell(checkpoint: Path, told: SimpleQueue) -> None:
 
 def kills(folder: Path) -> Row:
     context = multiprocessing.get_context("forkserver")
-    context.set_forkserver_preload([__name__, "fewer.api"])
+    context.set_forkserver_preload([__name__, "fewer.api.selecting"])
 
     def attempt(name: str, kill_after: float | None) -> tuple[float, str | None]:
         told = context.SimpleQueue()

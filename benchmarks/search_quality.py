@@ -18,9 +18,12 @@ from sklearn.tree import DecisionTreeClassifier
 
 from benchmarks.measure import Row
 from fewer import Selector
+from fewer.scoring.answers import Scores, Stopped
 from fewer.scoring.engines import choose_fitter
-from fewer.scoring.evaluator import Budget, Evaluator, Limits, Stopped
-from fewer.scoring.fitter import Fitter, Scores
+from fewer.scoring.evaluator import Evaluator
+from fewer.scoring.fitter import Fitter
+from fewer.scoring.limits import Limits
+from fewer.scoring.running.budget import Budget
 from fewer.scoring.units import Subset
 from fewer.search import Annealing, Boruta, Genetic, Handoff, HillClimbing, Pareto, Random, Search, Sequential
 from fewer.selectors.posing import pose

@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from fewer.engine.data.ranks import RankedTable
+from fewer.engine.data.sample import Fold
 from fewer.engine.forest import Forest
-from fewer.engine.ranks import RankedTable
-from fewer.engine.sample import Fold
 from fewer.engine.threads import Threads
 
 

@@ -5,10 +5,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from fewer.engine.compiler import kernel
+from fewer.engine.compiling.compiler import kernel
+from fewer.engine.data.settings import Settings
+from fewer.engine.node.sorting import sort_lanes
 from fewer.engine.permutation import Judges
-from fewer.engine.settings import Settings
-from fewer.engine.sorting import sort_lanes
 from fewer.engine.threads import StoppedError
 from tests.engine import twin
 from tests.engine.tables import awkward_table, in_target_units, make_forest, slots

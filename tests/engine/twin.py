@@ -5,7 +5,7 @@ from fractions import Fraction
 
 import numpy as np
 
-from fewer.engine import draws
+from fewer.engine.node import draws
 
 
 def derive(key, branch):

@@ -38,7 +38,7 @@ def test_a_loss_is_paid_for_by_halvings_and_is_capped():
     means = np.full(1024, 0.5)
     means[[0, 255, 767, 1023]] = 0.87, 0.894, 0.8975, 0.9
     assert choose(front(means, spread=0.01)).chosen.size == 256
-    means[0] = 0.88
+    means[0] = 0.885
     assert choose(front(means, spread=0.01)).chosen.size == 1
 
 

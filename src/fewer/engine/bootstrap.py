@@ -1,10 +1,10 @@
 """Give a new tree its rows."""
 
-from fewer.engine.compiler import inlined, signed, unsigned
-from fewer.engine.draws import below, derive
-from fewer.engine.rows import label_of
-from fewer.engine.sample import BALANCED_TOTAL, Rules, Sample
-from fewer.engine.workspace import HELD_SHIFT, NO_FEATURE, UNGROWN, Tree, Workspace
+from fewer.engine.compiling.compiler import inlined, signed, unsigned
+from fewer.engine.data.sample import BALANCED_TOTAL, Rules, Sample
+from fewer.engine.data.workspace import HELD_SHIFT, NO_FEATURE, UNGROWN, Tree, Workspace
+from fewer.engine.node.draws import below, derive
+from fewer.engine.node.rows import label_of
 
 
 @inlined

@@ -9,17 +9,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fewer.engine.bootstrap import plant
-from fewer.engine.compiler import inlined, kernel
-from fewer.engine.draws import derive
+from fewer.engine.compiling.compiler import inlined, kernel
+from fewer.engine.compiling.vectors import is_raised
+from fewer.engine.data.matrix import Shape, fill_matrix
+from fewer.engine.data.ranks import Ranked, RankedTable
+from fewer.engine.data.sample import Fold, Rules, Sample
+from fewer.engine.data.workspace import Tree, Workspace, allocate_trees, allocate_workspace
 from fewer.engine.growth import grow, make_context
 from fewer.engine.leaves import add_impurity_importances, add_predictions, prune
-from fewer.engine.matrix import Shape, fill_matrix
+from fewer.engine.node.draws import derive
 from fewer.engine.permutation import Judges, Probe, add_permutation_importances, allocate_probe
-from fewer.engine.ranks import Ranked, RankedTable
-from fewer.engine.sample import Fold, Rules, Sample
 from fewer.engine.threads import Threads
-from fewer.engine.vectors import is_raised
-from fewer.engine.workspace import Tree, Workspace, allocate_trees, allocate_workspace
 
 Slots = NDArray[np.uint32]
 """A subset of a ranked table's features, in ascending order."""

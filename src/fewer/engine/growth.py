@@ -6,16 +6,16 @@ split. Below a changed split everything is grown again.
 
 from typing import Any, NamedTuple
 
-from fewer.engine.compiler import inlined, signed, unsigned
-from fewer.engine.cuts import CONSTANT, best_candidate, try_candidates
-from fewer.engine.draws import derive, last_drawn, list_candidates, ticket
-from fewer.engine.matrix import Shape
-from fewer.engine.partition import has_gap, midway, partition
-from fewer.engine.ranks import Ranked
-from fewer.engine.rows import Rows, add_up, is_pure, row_shift, sum_weights
-from fewer.engine.sample import Rules
-from fewer.engine.vectors import is_raised, lane_count, tail
-from fewer.engine.workspace import FINISHED, HELD_SHIFT, LAST_TICKET, NO_FEATURE, UNGROWN, Tree, Workspace
+from fewer.engine.compiling.compiler import inlined, signed, unsigned
+from fewer.engine.compiling.vectors import is_raised, lane_count, tail
+from fewer.engine.data.matrix import Shape
+from fewer.engine.data.ranks import Ranked
+from fewer.engine.data.sample import Rules
+from fewer.engine.data.workspace import FINISHED, HELD_SHIFT, LAST_TICKET, NO_FEATURE, UNGROWN, Tree, Workspace
+from fewer.engine.node.cuts import CONSTANT, best_candidate, try_candidates
+from fewer.engine.node.draws import derive, last_drawn, list_candidates, ticket
+from fewer.engine.node.partition import has_gap, midway, partition
+from fewer.engine.node.rows import Rows, add_up, is_pure, row_shift, sum_weights
 
 _KEPT, _NO_SPLIT = -1, -2
 

@@ -2,11 +2,11 @@
 
 from numpy.typing import NDArray
 
-from fewer.engine.compiler import inlined, signed, unsigned
+from fewer.engine.compiling.compiler import inlined, signed, unsigned
+from fewer.engine.data.sample import Rules
+from fewer.engine.data.workspace import NO_FEATURE, Tree, Workspace
 from fewer.engine.growth import rows_of, set_children, set_root
-from fewer.engine.rows import Rows, held_position, label_of, weight_of
-from fewer.engine.sample import Rules
-from fewer.engine.workspace import NO_FEATURE, Tree, Workspace
+from fewer.engine.node.rows import Rows, held_position, label_of, weight_of
 
 
 @inlined

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from fewer.engine.compiler import inlined, kernel
+from fewer.engine.compiling.compiler import inlined, kernel
 
 ERRORS, CONFUSION, LOG, SQUARED, ABSOLUTE = range(5)
 """Each has one tally. CONFUSION has the errors by true class and then, past two classes, by guessed class."""

@@ -11,12 +11,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fewer.engine.bootstrap import count_draws
-from fewer.engine.compiler import inlined, unsigned
-from fewer.engine.draws import below, derive
+from fewer.engine.compiling.compiler import inlined, unsigned
+from fewer.engine.data.sample import Fold, Sample
+from fewer.engine.data.workspace import Matrix, Tree
 from fewer.engine.growth import Context, rows_of
 from fewer.engine.leaves import leaf_value
-from fewer.engine.sample import Fold, Sample
-from fewer.engine.workspace import Matrix, Tree
+from fewer.engine.node.draws import below, derive
 
 _ROUNDING = 2.0**20  # makes the sums over trees exact
 _PARTY = 64

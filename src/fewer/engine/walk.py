@@ -11,20 +11,20 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fewer.engine.bootstrap import plant
-from fewer.engine.compiler import inlined, kernel, signed, unsigned
-from fewer.engine.cuts import CONSTANT, best_candidate, try_candidates
-from fewer.engine.draws import derive
+from fewer.engine.compiling.compiler import inlined, kernel, signed, unsigned
+from fewer.engine.compiling.vectors import count_bits, is_raised
+from fewer.engine.data.matrix import Shape, fill_matrix
+from fewer.engine.data.ranks import Ranked
+from fewer.engine.data.sample import Fold, Rules, Sample
+from fewer.engine.data.settings import Settings
+from fewer.engine.data.workspace import SPAN, Tree, Workspace, allocate_trees, allocate_workspace
 from fewer.engine.forest import Slots, tree_at
 from fewer.engine.growth import Context, is_finished, make_context, rows_of, set_children, set_root, split
 from fewer.engine.leaves import leaf_value
 from fewer.engine.losses import Loss, add_loss, count_tallies
-from fewer.engine.matrix import Shape, fill_matrix
-from fewer.engine.ranks import Ranked
-from fewer.engine.rows import add_up, held_position
-from fewer.engine.sample import Fold, Rules, Sample
-from fewer.engine.settings import Settings
-from fewer.engine.vectors import count_bits, is_raised
-from fewer.engine.workspace import SPAN, Tree, Workspace, allocate_trees, allocate_workspace
+from fewer.engine.node.cuts import CONSTANT, best_candidate, try_candidates
+from fewer.engine.node.draws import derive
+from fewer.engine.node.rows import add_up, held_position
 
 _FRAME = np.dtype([(name, np.int64) for name in ("needs", "lacks", "bit", "candidates", "alternatives", "side")])
 _BOTH_SIDES_DONE = 2

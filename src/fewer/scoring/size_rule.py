@@ -15,7 +15,7 @@ SHARE_OF_SHORTFALL = 0.1
 
 The gap counts one mistake more, since a perfect score on a few rows is partly luck.
 """
-MOST_HALVINGS = 6
+MOST_HALVINGS = 5
 """Caps the tolerance at this many prices, however noisy the folds and however many columns would go."""
 MAX_RESCORED = 12
 

@@ -57,8 +57,8 @@ class Selector(CallbackSupportMixin, SelectorMixin, MetaEstimatorMixin, BaseEsti
     task : "auto", "classification" or "regression". It matters only when `estimator` is None or a name.
     scoring, cv : as in scikit-learn. None is a metric that suits the task, and shuffled folds that respect `groups`.
     size : "auto" for the smallest set within a tolerance of the best score, "best", or a number.
-    max_loss : that tolerance, in the metric's units. By default, half as many columns may cost 0.6% of the
-        score (1.2% of an error), and all that goes at most three times that.
+    max_loss : that tolerance, in the metric's units. By default, half as many columns may cost 0.5% of the
+        score (1% of an error), and all that goes at most five times that.
     min_features, max_features, keep : limits on the answer, and columns that are always in it.
     feature_groups : lists of columns that go in or out together, or a dict of such lists by name.
     costs : a price for each column, as a sequence or a dict (others cost 1). "Smallest" then means cheapest.

@@ -12,7 +12,9 @@ def check_memory(fitter: Fitter, workers: Workers) -> None:
         return
     each, free = fitter.memory(), psutil.virtual_memory().available
     if (needed := each * workers.slots(fitter)) > free:
-        remedy = f"run at most {free // each} jobs at once" if each <= free else "use a sample of the rows, or fewer columns"
+        remedy = (
+            f"run at most {free // each} jobs at once" if each <= free else "use a sample of the rows, or fewer columns"
+        )
         raise InputError(
             f"This job needs about {needed / 1e9:.3g} GB of memory and {free / 1e9:.3g} GB is free; {remedy}."
         )

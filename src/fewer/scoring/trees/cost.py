@@ -2,7 +2,7 @@
 
 import math
 
-from fewer.engine.settings import Settings
+from fewer.engine.data.settings import Settings
 
 
 def tree_seconds(settings: Settings, n_rows: int, n_features: int, n_classes: int) -> float:

@@ -9,16 +9,16 @@ from typing import Any, Self
 
 import numpy as np
 
-from fewer.engine import sample
+from fewer.engine.data import sample
+from fewer.engine.data.ranks import RankedTable
+from fewer.engine.data.settings import Settings
+from fewer.engine.data.workspace import forest_bytes
 from fewer.engine.forest import Forest, Importance, Slots
 from fewer.engine.linear.threads import one_blas_thread
 from fewer.engine.losses import count_tallies
 from fewer.engine.permutation import Judges
-from fewer.engine.ranks import RankedTable
-from fewer.engine.settings import Settings
 from fewer.engine.threads import StoppedError, Threads
 from fewer.engine.walk import can_walk, walk
-from fewer.engine.workspace import forest_bytes
 from fewer.scoring.answers import ImportanceKind, Importances, Path, Scores, Step, Stopped, describe
 from fewer.scoring.fitter import Fitter
 from fewer.scoring.plain.importance import held_out_folds

@@ -3,7 +3,7 @@
 import numpy as np
 
 from fewer.engine import losses
-from fewer.engine.sample import Fold
+from fewer.engine.data.sample import Fold
 
 _RATES = {
     f"{rate}{average}" for rate in ("f1", "precision", "recall") for average in ("", "_macro", "_weighted", "_micro")

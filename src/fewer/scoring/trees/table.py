@@ -4,8 +4,8 @@ import threading
 
 import numpy as np
 
+from fewer.engine.data.ranks import RankedTable
 from fewer.engine.forest import Slots
-from fewer.engine.ranks import RankedTable
 from fewer.scoring.problem import Problem
 from fewer.scoring.units import Subset, ascending
 

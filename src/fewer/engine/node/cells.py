@@ -1,19 +1,11 @@
-"""Lay a node's rows of some columns out as cells, so that every lane of a vector has work.
+"""Load a batch's cells from the matrix: row r of its c-th column goes to `r * stride + c`."""
 
-Row r of the c-th column is at `r * stride + c`. With few columns the stride is less than a vector, so a column has
-several lanes, and each lane a *piece* of its rows.
-"""
-
-from typing import Any, NamedTuple
+from typing import Any
 
 from numpy.typing import NDArray
 
-from fewer.engine.compiler import SHUFFLES_ARE_FAST, inlined, signed, unsigned
-from fewer.engine.matrix import Shape
-from fewer.engine.rows import Rows, row_shift
-from fewer.engine.sample import Rules
-from fewer.engine.vectors import (
-    bits,
+from fewer.engine.compiling.compiler import SHUFFLES_ARE_FAST, inlined, signed, unsigned
+from fewer.engine.compiling.vectors import (
     convert,
     first_lanes,
     full,
@@ -30,46 +22,13 @@ from fewer.engine.vectors import (
     store,
     where,
 )
-from fewer.engine.workspace import Workspace
+from fewer.engine.data.sample import Rules
+from fewer.engine.data.workspace import Workspace
+from fewer.engine.node.batch import Batch, by_candidate, in_every_piece
+from fewer.engine.node.rows import Rows, row_shift
 
-_SHORTEST_PIECE = 16 if SHUFFLES_ARE_FAST else 64
-_MANY_ROWS = 64
 _ADJACENT, _ONE_VECTOR, _TWO_VECTORS, _UP_TO_8, _UP_TO_12, _UP_TO_16 = range(6)
 """The ways to fetch a row's ranks in a batch's columns."""
-
-
-class Batch(NamedTuple):
-    """The candidates that are tried together."""
-
-    first: int
-    used: int
-    stride: int
-    length: int  # in vectors
-
-
-@inlined
-def next_batch(work: Workspace, shape: Shape, first: int, count: int, rows: Rows, in_pieces: bool) -> Batch:
-    lanes = lane_count(work.cells)
-    used, stride, length = min(count - first, lanes), lanes, rows.count
-    if rows.count > _MANY_ROWS:
-        # A second batch is worth it to spare plain columns the sort, or to leave no lanes idle.
-        plain = lowest_bit(~bits(load(work.candidates, first, lanes) < shape.plain))
-        if plain:
-            used = min(used, plain)
-        elif rows.count > 16 * _SHORTEST_PIECE:
-            used = 8 if 8 < used <= 12 else 4 if 4 < used <= 6 else used
-    narrowest = 1 if len(work.matrix.ranks) < 2**31 else lanes // 2  # the limit of `gather_words`
-    while in_pieces and stride >= 2 * max(used, narrowest) and length > _SHORTEST_PIECE:
-        stride, length = stride // 2, (length + 1) // 2
-    return Batch(first, used, stride, length)
-
-
-@inlined
-def by_candidate(work: Workspace, values: NDArray, batch: Batch) -> Any:
-    """The batch's part of an array by candidate, in the lanes of its cells. Unused lanes repeat the first."""
-    numbers = lane_numbers(values, lane_count(work.cells))
-    listed = where(numbers < batch.used, load(values, batch.first, numbers), values[unsigned(batch.first)])
-    return in_every_piece(work, batch, listed)
 
 
 @inlined
@@ -93,13 +52,6 @@ def load_cells(work: Workspace, width: int, batch: Batch, rows: Rows, rules: Rul
     else:
         lowest, highest = _load_by_row(work, width, batch, rows, rules, _UP_TO_16)
     return in_every_piece(work, batch, lowest), in_every_piece(work, batch, highest)
-
-
-@inlined
-def in_every_piece(work: Workspace, batch: Batch, of_first_piece: Any) -> Any:
-    if batch.stride == lane_count(work.cells):
-        return of_first_piece
-    return permute(of_first_piece, lane_numbers(work.cells, of_first_piece) & (batch.stride - 1))
 
 
 @inlined
@@ -179,13 +131,3 @@ def pad_cells(work: Workspace, batch: Batch, rows: Rows, rules: Rules) -> None:
     if batch.stride < lane_count(work.cells):
         nothing = lane_numbers(work.cells, lane_count(work.cells)) & 0
         store(work.cells, rows.count * batch.stride, nothing + (-1 << row_shift(rules)))
-
-
-@inlined
-def earlier_pieces(work: Workspace, sums: Any, stride: int) -> Any:
-    """In each lane, the total of `sums` over the pieces of its column that come before it."""
-    numbers, running = lane_numbers(work.cells, sums), sums
-    while stride < lane_count(work.cells):
-        running += where(numbers >= stride, permute(running, numbers - stride), 0)
-        stride *= 2
-    return running - sums

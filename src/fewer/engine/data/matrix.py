@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 from numpy.typing import NDArray
 
-from fewer.engine.compiler import inlined, unsigned
-from fewer.engine.ranks import Ranked
-from fewer.engine.workspace import LAST_TICKET, Matrix
+from fewer.engine.compiling.compiler import inlined, unsigned
+from fewer.engine.data.ranks import Ranked
+from fewer.engine.data.workspace import LAST_TICKET, Matrix
 
 FEW_LEVELS = 8
 _ROWS_AT_ONCE = 128  # their part of the matrix stays in the cache while every column is written

@@ -4,9 +4,8 @@ from typing import Any, NamedTuple
 
 from numpy.typing import NDArray
 
-from fewer.engine.compiler import inlined, signed, unsigned
-from fewer.engine.sample import VARIANCE, Rules
-from fewer.engine.vectors import (
+from fewer.engine.compiling.compiler import inlined, signed, unsigned
+from fewer.engine.compiling.vectors import (
     bits,
     compress,
     convert,
@@ -18,7 +17,8 @@ from fewer.engine.vectors import (
     total,
     where,
 )
-from fewer.engine.workspace import HELD_SHIFT, Workspace
+from fewer.engine.data.sample import VARIANCE, Rules
+from fewer.engine.data.workspace import HELD_SHIFT, Workspace
 
 
 class Rows(NamedTuple):

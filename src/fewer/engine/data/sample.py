@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from fewer.engine.settings import Settings
+from fewer.engine.data.settings import Settings
 
 VARIANCE, GINI, ENTROPY = range(3)
 """How cuts are compared. Gini for two classes is the variance of a 0/1 label, which needs no count per class."""
@@ -87,7 +87,8 @@ class Fold:
         else:
             room = min(_EXACT_BITS - total.bit_length(), 63 - rank_bits - weight_bits)
             labels, label_bits = self._fixed_point(targets[train], targets[held], room)
-        cell_type = np.uint32 if rank_bits + label_bits + weight_bits <= 31 else np.uint64
+        is_narrow = label_bits + max(rank_bits + weight_bits, total.bit_length()) <= 31  # a cell, and a sum of them
+        cell_type = np.uint32 if is_narrow else np.uint64
 
         self.truth = (targets[held] - self.low) / self.span
         self.sample = Sample(

@@ -1,23 +1,12 @@
 """Try a node's candidate columns, a vector of them at a time."""
 
-from typing import Any
-
 import numpy as np
 from numpy.typing import NDArray
 
-from fewer.engine.cells import Batch, load_cells, next_batch, pad_cells
-from fewer.engine.compiler import inlined, signed
-from fewer.engine.draws import ticket
-from fewer.engine.matrix import FEW_LEVELS, Shape
-from fewer.engine.random_cuts import draw_cuts, turn_into_dummies
-from fewer.engine.rows import Rows, Totals
-from fewer.engine.sample import GINI, VARIANCE, Rules
-from fewer.engine.scans import GROUP, NO_CUT, scan_levels, scan_sorted, start_pieces
-from fewer.engine.sorting import sort_lanes
-from fewer.engine.vectors import (
+from fewer.engine.compiling.compiler import inlined, signed
+from fewer.engine.compiling.vectors import (
     convert,
     full,
-    lane_count,
     lane_numbers,
     largest,
     load,
@@ -27,7 +16,17 @@ from fewer.engine.vectors import (
     store,
     where,
 )
-from fewer.engine.workspace import Workspace
+from fewer.engine.data.matrix import FEW_LEVELS, Shape
+from fewer.engine.data.sample import GINI, VARIANCE, Rules
+from fewer.engine.data.workspace import Workspace
+from fewer.engine.node.batch import next_batch
+from fewer.engine.node.cells import load_cells, pad_cells
+from fewer.engine.node.draws import ticket
+from fewer.engine.node.gains import NO_CUT
+from fewer.engine.node.level_scan import scan_levels
+from fewer.engine.node.random_cuts import draw_cuts, turn_into_dummies
+from fewer.engine.node.rows import Rows, Totals
+from fewer.engine.node.sorted_scan import sort_and_scan
 
 CONSTANT = -2.0
 """The gain of a column with one value in the node."""
@@ -52,9 +51,9 @@ def try_candidates(work: Workspace, shape: Shape, count: int, rows: Rows, rules:
             pad_cells(work, batch, rows, rules)
             levels = signed(largest(highest - lowest))
         if rules.random_cuts or levels <= few_levels:
-            _scan_unsorted(work, batch, rules, totals, lowest, levels)
+            scan_levels(work, batch, rules, totals, lowest, levels)
         else:
-            _sort_and_scan(work, batch, rules, totals)
+            sort_and_scan(work, batch, rules, totals)
         if rules.random_cuts:
             store(work.cuts, first, cuts)
         gains = load(work.gains, first, constant)
@@ -62,41 +61,6 @@ def try_candidates(work: Workspace, shape: Shape, count: int, rows: Rows, rules:
             gains = where(gains >= 0, gains / totals.weight, NO_CUT)
         store(work.gains, first, where(constant, CONSTANT, gains))
         first += batch.used
-
-
-@inlined
-def _scan_unsorted(work: Workspace, batch: Batch, rules: Rules, totals: Totals, lowest: Any, levels: int) -> None:
-    store(work.by_lane, 0, lowest)
-    for lane in range(0, batch.used, GROUP):
-        gains, cuts = scan_levels(work, batch, lane, rules, totals, load(work.by_lane, lane, GROUP), levels)
-        store(work.gains, batch.first + lane, gains)
-        store(work.cuts, batch.first + lane, convert(cuts, work.cuts))
-
-
-@inlined
-def _sort_and_scan(work: Workspace, batch: Batch, rules: Rules, totals: Totals) -> None:
-    lanes = lane_count(work.cells)
-    sort_lanes(work.cells, batch.length, batch.stride)
-    start_pieces(work, batch, rules, totals)
-    for lane in range(0, lanes - batch.stride + batch.used, GROUP):
-        gains, cuts = scan_sorted(work, batch, lane, rules, totals)
-        store(work.gains, batch.first + lane, gains)
-        store(work.cuts, batch.first + lane, convert(cuts, work.cuts))
-    if batch.stride < lanes:
-        _keep_best_piece(work, batch)
-
-
-@inlined
-def _keep_best_piece(work: Workspace, batch: Batch) -> None:
-    gains, cuts = load(work.gains, batch.first, GROUP), load(work.cuts, batch.first, GROUP)
-    piece = batch.first + batch.stride
-    while piece < batch.first + lane_count(work.cells):
-        better = load(work.gains, piece, GROUP) > gains
-        gains = where(better, load(work.gains, piece, GROUP), gains)
-        cuts = where(better, load(work.cuts, piece, GROUP), cuts)
-        piece += batch.stride
-    store(work.gains, batch.first, gains)
-    store(work.cuts, batch.first, cuts)
 
 
 @inlined

@@ -9,10 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from fewer.engine.compiler import inlined, signed, unsigned
-from fewer.engine.matrix import Shape
-from fewer.engine.vectors import bits, compress, count_bits, lane_numbers, largest, load, store, where
-from fewer.engine.workspace import LAST_TICKET, WORD, Workspace
+from fewer.engine.compiling.compiler import inlined, signed, unsigned
+from fewer.engine.compiling.vectors import bits, compress, count_bits, lane_numbers, largest, load, store, where
+from fewer.engine.data.matrix import Shape
+from fewer.engine.data.workspace import LAST_TICKET, WORD, Workspace
 
 _LANES = 16
 

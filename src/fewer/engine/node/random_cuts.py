@@ -4,13 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from fewer.engine.cells import Batch, by_candidate, entries_in_lanes, in_every_piece
-from fewer.engine.compiler import inlined
-from fewer.engine.draws import ticket
-from fewer.engine.ranks import MISSING_VALUE
-from fewer.engine.rows import Rows, payload_of, row_shift
-from fewer.engine.sample import Rules
-from fewer.engine.vectors import (
+from fewer.engine.compiling.compiler import inlined
+from fewer.engine.compiling.vectors import (
     bits,
     convert,
     full,
@@ -24,7 +19,13 @@ from fewer.engine.vectors import (
     store,
     where,
 )
-from fewer.engine.workspace import Workspace
+from fewer.engine.data.ranks import MISSING_VALUE
+from fewer.engine.data.sample import Rules
+from fewer.engine.data.workspace import Workspace
+from fewer.engine.node.batch import Batch, by_candidate, in_every_piece
+from fewer.engine.node.cells import entries_in_lanes
+from fewer.engine.node.draws import ticket
+from fewer.engine.node.rows import Rows, payload_of, row_shift
 
 _SIGN = 1 << 31
 

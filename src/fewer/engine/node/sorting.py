@@ -11,9 +11,9 @@ from typing import Any
 from numba import types
 from numpy.typing import NDArray
 
-from fewer.engine.compiler import inlined
-from fewer.engine.vector_type import VECTOR_BYTES, Emitter, Vector, instruction
-from fewer.engine.vectors import lane_count, lane_numbers, load, maximum, minimum, permute, store, where
+from fewer.engine.compiling.compiler import inlined
+from fewer.engine.compiling.vector_type import VECTOR_BYTES, Emitter, Vector, instruction
+from fewer.engine.compiling.vectors import lane_count, lane_numbers, load, maximum, minimum, permute, store, where
 
 _PAIRS = ((0, 1), (2, 3), (4, 5), (6, 7))
 _QUARTERS = ((0, 2), (1, 3), (4, 6), (5, 7))

@@ -45,6 +45,7 @@ def kernel(function: Function) -> Function:
     dispatcher: Any = numba.njit(**_FLAGS)(function)
 
     def compile_variant(signature: tuple) -> Any:
+        """Numba calls this for arguments of new types."""
         variant = _dispatcher(function, repr(signature))
         with global_compiler_lock, event.install_listener("numba:compile", _CompileNotice()):
             if signature not in dispatcher.overloads:
@@ -69,7 +70,7 @@ def _dispatcher(function: Any, variant: str) -> Any:
 
 @cache
 def _build() -> str:
-    texts = [path.read_text(encoding="utf-8") for path in sorted(Path(__file__).parent.glob("*.py"))]
+    texts = [path.read_text(encoding="utf-8") for path in sorted(Path(__file__).parents[1].rglob("*.py"))]
     settings = [getattr(config, name) for name in ("BOUNDSCHECK", "CPU_NAME")]
     return hashlib.sha256(repr((texts, settings, _FEATURES, llvmlite.binding.get_host_cpu_name())).encode()).hexdigest()
 

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from fewer.engine.compiler import kernel, signed
+from fewer.engine.compiling.compiler import kernel, signed
 
 MISSING_VALUE = 0xFFFFFFFF
 """The rank of a gap in a table that is ranked by value."""

@@ -5,11 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fewer.engine.compiler import SHUFFLES_ARE_FAST, inlined, signed, unsigned
-from fewer.engine.ranks import NEAR, Ranked
-from fewer.engine.rows import Rows, row_shift
-from fewer.engine.sample import Rules
-from fewer.engine.vectors import (
+from fewer.engine.compiling.compiler import SHUFFLES_ARE_FAST, inlined, signed, unsigned
+from fewer.engine.compiling.vectors import (
     bits,
     compress,
     convert,
@@ -26,6 +23,9 @@ from fewer.engine.vectors import (
     store,
     tail,
 )
+from fewer.engine.data.ranks import NEAR, Ranked
+from fewer.engine.data.sample import Rules
+from fewer.engine.node.rows import Rows, row_shift
 
 _PROBES = 16
 

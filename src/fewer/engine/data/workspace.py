@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from fewer.engine.ranks import Ranked
-from fewer.engine.sample import Fold
-from fewer.engine.vector_type import VECTOR_BYTES
+from fewer.engine.compiling.vector_type import VECTOR_BYTES
+from fewer.engine.data.ranks import Ranked
+from fewer.engine.data.sample import Fold
 
 LAST_TICKET = 0xFFFFFFFF
 WORD = 64

@@ -7,10 +7,52 @@ from typing import Any
 
 import numpy as np
 
-from fewer.engine.compiler import inlined
-from fewer.engine.rows import Totals
-from fewer.engine.sample import ENTROPY, Rules
-from fewer.engine.vectors import convert, full, maximum, reinterpret
+from fewer.engine.compiling.compiler import inlined, unsigned
+from fewer.engine.compiling.vectors import convert, full, lane_count, load, maximum, minimum, reinterpret, where
+from fewer.engine.data.sample import ENTROPY, Rules
+from fewer.engine.data.workspace import Workspace
+from fewer.engine.node.rows import Totals
+
+NO_CUT = -1.0
+GROUP = 8
+"""Lanes are scanned this many at a time, which fills a vector of floats."""
+
+
+@inlined
+def floats(whole: Any) -> Any:
+    return convert(whole, full(GROUP, 0.0))
+
+
+@inlined
+def large_floats(whole: Any) -> Any:
+    """A sum of weighted labels may take one bit more than `convert` does."""
+    return floats(whole >> 1) * 2.0 + floats(whole & 1)
+
+
+@inlined
+def if_allowed(gain: Any, allowed: Any, left_weight: Any, totals: Totals) -> Any:
+    if totals.min_weight > 0:
+        allowed &= minimum(left_weight, totals.weight - left_weight) >= totals.min_weight
+    return where(allowed, gain, NO_CUT)
+
+
+@inlined
+def leaves_enough(left_rows: Any, rules: Rules, totals: Totals) -> Any:
+    return left_rows - rules.min_leaf <= totals.rows - 2 * rules.min_leaf  # too few wrap around to too many
+
+
+@inlined
+def class_terms(work: Workspace, lane: int, rules: Rules, totals: Totals) -> tuple[Any, Any, Any]:
+    """Both criteria are sums of one term per class: those of the left side, the right side and the whole node."""
+    left_terms = right_terms = node_terms = full(GROUP, 0.0)
+    for present in range(totals.classes):
+        label = work.classes[unsigned(present)]
+        left = floats(load(work.class_left, label * lane_count(work.cells) + lane, GROUP))
+        both = floats(full(GROUP, work.class_totals[label]))
+        left_terms += term(left, rules)
+        right_terms += term(both - left, rules)
+        node_terms += term(both, rules)
+    return left_terms, right_terms, node_terms
 
 
 @inlined

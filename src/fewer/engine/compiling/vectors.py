@@ -8,7 +8,7 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 
-from fewer.engine.vector_type import I32, I64, VECTOR_BYTES, Emitter, Vector, first_vector, instruction
+from fewer.engine.compiling.vector_type import I32, I64, VECTOR_BYTES, Emitter, Vector, first_vector, instruction
 
 
 def _lanes(like: Any) -> int:

@@ -1,0 +1,1 @@
+"""Numba as the kernels use it: the decorators, and vectors."""

@@ -1,0 +1,1 @@
+"""Split one node of a tree."""
