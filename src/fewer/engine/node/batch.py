@@ -67,3 +67,12 @@ def earlier_pieces(work: Workspace, sums: Any, stride: int) -> Any:
         running += where(numbers >= stride, permute(running, numbers - stride), 0)
         stride *= 2
     return running - sums
+
+
+@inlined
+def all_pieces(work: Workspace, sums: Any, stride: int) -> Any:
+    """In each lane, the total of `sums` over the pieces of its column."""
+    while stride < lane_count(work.cells):
+        sums += permute(sums, lane_numbers(work.cells, sums) ^ stride)
+        stride *= 2
+    return sums

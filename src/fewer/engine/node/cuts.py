@@ -42,24 +42,23 @@ def try_candidates(work: Workspace, shape: Shape, count: int, rows: Rows, rules:
     while first < count:
         batch = next_batch(work, shape, first, count, rows, sums_are_exact)
         lowest, highest = load_cells(work, shape.width, batch, rows, rules)
-        constant, cuts = lowest == highest, full(lowest, np.uint32(0))
+        constant = lowest == highest
         if rules.random_cuts:
             cuts, skipped = draw_cuts(work, batch, lowest, highest, rows, shape.width > shape.features)
             turn_into_dummies(work, batch, cuts, rows, rules)
-            constant, lowest, levels = constant | skipped, lowest ^ lowest, 1
+            gains, _ = scan_levels(work, batch, rules, totals, lowest ^ lowest, 1)
+            constant |= skipped
         else:
             pad_cells(work, batch, rows, rules)
             levels = signed(largest(highest - lowest))
-        if rules.random_cuts or levels <= few_levels:
-            scan_levels(work, batch, rules, totals, lowest, levels)
-        else:
-            sort_and_scan(work, batch, rules, totals)
-        if rules.random_cuts:
-            store(work.cuts, first, cuts)
-        gains = load(work.gains, first, constant)
+            if levels <= few_levels:
+                gains, cuts = scan_levels(work, batch, rules, totals, lowest, levels)
+            else:
+                gains, cuts = sort_and_scan(work, batch, rules, totals)
         if rules.criterion == VARIANCE:
             gains = where(gains >= 0, gains / totals.weight, NO_CUT)
         store(work.gains, first, where(constant, CONSTANT, gains))
+        store(work.cuts, first, convert(cuts, work.cuts))
         first += batch.used
 
 

@@ -1,4 +1,4 @@
-"""How much a cut lowers the weighted impurity, in each of a group of lanes.
+"""How much a cut lowers the weighted impurity, in each lane.
 
 Formulas are symmetric in left and right, so that mirror-image columns tie exactly.
 """
@@ -14,13 +14,11 @@ from fewer.engine.data.workspace import Workspace
 from fewer.engine.node.rows import Totals
 
 NO_CUT = -1.0
-GROUP = 8
-"""Lanes are scanned this many at a time, which fills a vector of floats."""
 
 
 @inlined
 def floats(whole: Any) -> Any:
-    return convert(whole, full(GROUP, 0.0))
+    return convert(whole, full(whole, 0.0))
 
 
 @inlined
@@ -42,13 +40,13 @@ def leaves_enough(left_rows: Any, rules: Rules, totals: Totals) -> Any:
 
 
 @inlined
-def class_terms(work: Workspace, lane: int, rules: Rules, totals: Totals) -> tuple[Any, Any, Any]:
+def class_terms(work: Workspace, lane: int, like: Any, rules: Rules, totals: Totals) -> tuple[Any, Any, Any]:
     """Both criteria are sums of one term per class: those of the left side, the right side and the whole node."""
-    left_terms = right_terms = node_terms = full(GROUP, 0.0)
+    left_terms = right_terms = node_terms = full(like, 0.0)
     for present in range(totals.classes):
         label = work.classes[unsigned(present)]
-        left = floats(load(work.class_left, label * lane_count(work.cells) + lane, GROUP))
-        both = floats(full(GROUP, work.class_totals[label]))
+        left = floats(load(work.class_left, label * lane_count(work.cells) + lane, like))
+        both = floats(full(like, work.class_totals[label]))
         left_terms += term(left, rules)
         right_terms += term(both - left, rules)
         node_terms += term(both, rules)

@@ -43,7 +43,8 @@ def draw_cuts(work: Workspace, batch: Batch, lowest: Any, highest: Any, rows: Ro
         if bits((lowest < highest) & ((lowest == 0) | (highest == MISSING_VALUE))):
             lowest, highest = _known_range(work, batch, rows)
     low, high = _value(convert(lowest, chance)), _value(convert(highest, chance))
-    return _rank_up_to(low + (high - low) * (convert(chance >> 9, low) * 2.0**-23)), skipped
+    cuts = _rank_up_to(low + (high - low) * (convert(chance >> 9, low) * 2.0**-23))
+    return convert(cuts, work.cells), skipped
 
 
 @inlined
@@ -75,7 +76,7 @@ def _rank_up_to(values: Any) -> Any:
 @inlined
 def turn_into_dummies(work: Workspace, batch: Batch, cuts: Any, rows: Rows, rules: Rules) -> None:
     """Replace bare ranks by cells whose rank is 1 to the right of the cut, and else 0."""
-    lanes, cuts = lane_count(work.cells), convert(cuts, work.cells)
+    lanes = lane_count(work.cells)
     for vector in range(batch.length):
         payloads = payload_of(entries_in_lanes(work, batch, rows, vector), rules)
         is_padding = lane_numbers(work.cells, lanes) >= rows.count * batch.stride - vector * lanes

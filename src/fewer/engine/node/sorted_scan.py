@@ -21,7 +21,6 @@ from fewer.engine.data.sample import ENTROPY, GINI, VARIANCE, Rules
 from fewer.engine.data.workspace import Workspace
 from fewer.engine.node.batch import Batch, earlier_pieces
 from fewer.engine.node.gains import (
-    GROUP,
     NO_CUT,
     class_gain,
     class_terms,
@@ -35,9 +34,13 @@ from fewer.engine.node.gains import (
 from fewer.engine.node.rows import Totals, label_of, row_shift, sum_lanes, weight_of
 from fewer.engine.node.sorting import sort_lanes
 
+GROUP = 8
+"""Lanes are scanned this many at a time, which fills a vector of floats."""
+
 
 @inlined
-def sort_and_scan(work: Workspace, batch: Batch, rules: Rules, totals: Totals) -> None:
+def sort_and_scan(work: Workspace, batch: Batch, rules: Rules, totals: Totals) -> tuple[Any, Any]:
+    """Returns the best gains and their cuts."""
     lanes = lane_count(work.cells)
     sort_lanes(work.cells, batch.length, batch.stride)
     _start_pieces(work, batch, rules, totals)
@@ -47,6 +50,7 @@ def sort_and_scan(work: Workspace, batch: Batch, rules: Rules, totals: Totals) -
         store(work.cuts, batch.first + lane, convert(cuts, work.cuts))
     if batch.stride < lanes:
         _keep_best_piece(work, batch)
+    return load(work.gains, batch.first, lanes), convert(load(work.cuts, batch.first, lanes), work.cells)
 
 
 @inlined
@@ -92,7 +96,7 @@ def _scan_by(work: Workspace, batch: Batch, lane: int, rules: Rules, totals: Tot
     left_weight = floats(load(work.by_lane, lane, GROUP))
     left_sum = large_floats(load(work.by_lane, lanes + lane, GROUP))
     if criterion != VARIANCE:
-        left_terms, right_terms, node_terms = class_terms(work, lane, rules, totals)
+        left_terms, right_terms, node_terms = class_terms(work, lane, cell, rules, totals)
     for row in range(1, min(batch.length, totals.rows - rules.min_leaf) + 1):
         following = load(work.cells, row * lanes + lane, GROUP)
         weight, labels = floats(weight_of(cell, rules)), label_of(cell, rules)
