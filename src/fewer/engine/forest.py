@@ -140,7 +140,9 @@ def _fit(
         width, plain, changed = fill_matrix(work.matrix, ranked, slots, job.parent_slots)
         drawn = job.drawn[subset]
         tries_all = drawn == len(slots) and job.parent_drawn == len(job.parent_slots)
-        shape = Shape(width, plain, len(slots), drawn, changed, drawn != job.parent_drawn and not tries_all)
+        only_drops = changed == len(job.parent_slots) - len(slots)
+        redraw = drawn != job.parent_drawn and not tries_all
+        shape = Shape(width, plain, len(slots), drawn, changed, redraw, tries_all and only_drops)
         for number in range(trees[0], trees[1]):
             key = derive(job.seed, number)
             tree = tree_at(kept, number) if job.in_place else tree_at(spare, 0)

@@ -93,8 +93,8 @@ def grow(tree: Tree, context: Context, key: int, whole: bool) -> tuple[int, int]
             work.leaves[unsigned(leaves)] = span
             leaves += 1
         else:
-            work.splits[unsigned(splits)] = span.node
-            set_children(span, tree.nodes[unsigned(span.node)], work.stack[unsigned(height + 1)], span)
+            work.splits[unsigned(splits)], node = span.node, tree.nodes[unsigned(span.node)]
+            set_children(span, node, work.stack[unsigned(height + 1)], span)
             splits, height = splits + 1, height + 2
     return leaves, splits
 
@@ -105,7 +105,8 @@ def _is_affected(node: Any, span: Any, context: Context) -> bool:
     for slot in context.work.matrix.changed[: context.shape.changed]:
         if affected:
             break
-        affected = ticket(signed(context.ranked.salts[slot]), span.key) <= node.last_drawn
+        was_drawn = ticket(signed(context.ranked.salts[slot]), span.key) <= node.last_drawn
+        affected = slot == node.feature if context.shape.no_newcomers else was_drawn
     return affected
 
 

@@ -105,7 +105,7 @@ def _walk(
         bits[column] = unit_bits[ranked.units[work.matrix.slots[column]]]
     tree, key = tree_at(trees, 0), derive(seed, 0)
     plant(tree, sample, rules, work, key)
-    context = make_context(tree, ranked, rules, Shape(width, plain, len(slots), len(slots), 0, False), work)
+    context = make_context(tree, ranked, rules, Shape(width, plain, len(slots), len(slots), 0, False, False), work)
 
     # The root is the left child of a node above the tree, whose right child is empty.
     set_root(stack.spans[1, 0], tree, key)

@@ -93,7 +93,8 @@ def _lowest(values: np.ndarray, count: int) -> np.ndarray:
     """The positions of the `count` lowest. Of equal values the first is lowest, and NaN is highest."""
     if len(values) <= QUICK_TO_SORT:
         return values.argsort(kind="stable")[:count]
-    low = (~(values > np.partition(values, count - 1)[count - 1])).nonzero()[0]
+    last = np.fmin.reduce(values) if count == 1 else np.partition(values, count - 1)[count - 1]
+    low = (~(values > last)).nonzero()[0]
     return low[values[low].argsort(kind="stable")[:count]]
 
 

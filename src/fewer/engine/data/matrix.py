@@ -19,6 +19,7 @@ class Shape(NamedTuple):
     drawn: int  # features that a node tries
     changed: int  # entries of `Matrix.changed`
     redraw: bool  # the parent's nodes tried another number of features
+    no_newcomers: bool  # every node of the parent tried every feature that is left
 
 
 @inlined

@@ -1,7 +1,6 @@
 """The fitter's questions, answered by the tree engine."""
 
 import math
-from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -24,7 +23,7 @@ from fewer.scoring.fitter import Fitter
 from fewer.scoring.plain.importance import held_out_folds
 from fewer.scoring.plain.training import Fitted
 from fewer.scoring.problem import Fold, Problem
-from fewer.scoring.stepwise import eliminate_stepwise
+from fewer.scoring.stepwise import Descent
 from fewer.scoring.trees.cost import tree_seconds, walk_seconds
 from fewer.scoring.trees.metrics import HeldOut, is_native, loss_kind
 from fewer.scoring.trees.models import training_weights, tree_settings, why_not_trees
@@ -54,10 +53,11 @@ class TreeFitter(Fitter):
         if not subsets or self._stays_sparse(units := frozenset().union(*subsets)):
             return super().score(subsets, folds)
         self._prepare(units)
-        slots = [self._table.slots(subset) for subset in subsets]
+        listed = [ascending(subset) for subset in subsets]
+        slots = [self._table.slots(each) for each in listed]
         is_brief = self._is_brief(len(subsets) * len(folds) * self.cost(len(units)))
         if near and self._repair_pays(subsets, near):
-            parent = self._table.slots(near)
+            parent = self._table.slots(ascending(near))
             behind = [self._forest(fold) for fold in folds if not self._forest(fold).holds(parent)]
             self._map(lambda forest: forest.move_to(parent), behind, is_brief=is_brief)
         scores = Scores(np.empty((len(subsets), len(folds))), {})
@@ -65,7 +65,7 @@ class TreeFitter(Fitter):
         def score_part(part: tuple[slice, int]) -> None:
             rows, column = part
             predictions = self._forest(folds[column]).fit(slots[rows]).predictions
-            scores.values[rows, column], errors = self._judge(predictions, subsets[rows], folds[column])
+            scores.values[rows, column], errors = self._judge(predictions, listed[rows], folds[column])
             scores.errors.update({rows.start + row: error for row, error in errors.items()})
 
         per_subset = max(len(self.problem.folds[fold].test) for fold in folds) * max(1, len(self._classes))
@@ -84,7 +84,7 @@ class TreeFitter(Fitter):
 
     def score_every(self, free: Sequence[int], required: Subset, folds: Sequence[int]) -> np.ndarray:
         self._prepare(required.union(free))
-        slots = self._table.slots(required.union(free))
+        slots = self._table.slots(ascending(required.union(free)))
         ranked, bits = self._table.ranked.arrays, np.zeros(len(self.problem.units), np.int64)
         bits[list(free)] = 1 << np.arange(len(free))
         scores = np.empty((len(folds), 2 ** len(free)))
@@ -102,7 +102,7 @@ class TreeFitter(Fitter):
         if self._stays_sparse(subset):
             return super().importances(subset, fold, kind, shadow_seed)
         self._prepare(subset)
-        table, slots, settings = self._table.ranked, self._table.slots(subset), self._settings
+        table, slots, settings = self._table.ranked, self._table.slots(ascending(subset)), self._settings
         if shadow_seed is not None:
             table = table.beside_shadows(slots, np.random.default_rng(shadow_seed))
             slots, settings = np.arange(table.count, dtype=np.uint32), replace(settings, seed=int(shadow_seed))
@@ -121,18 +121,18 @@ class TreeFitter(Fitter):
         self._prepare(start)
 
         def eliminate_in(fold: int | None) -> Path:
-            follow = self._follow(fold, kind)
-            steps = eliminate_stepwise(
-                self.problem, lambda subsets, rank: [follow(subsets[0], rank)], [fold], start, sizes, kind, required
-            )
-            return deque(steps, maxlen=1).pop()[0]
+            follow, descent = self._follow(fold, kind), Descent(self.problem, fold, start, sizes, kind, required)
+            for _ in sizes:
+                descent.take(follow(descent.units, descent.needs_ranking))
+            return descent.path
 
         return self._map(eliminate_in, folds)
 
     def step(self, subset: Subset, fold: int | None, kind: ImportanceKind | None) -> Step:
         if self._stays_sparse(subset):
             return super().step(subset, fold, kind)
-        return self._map(lambda rank: self._follow(fold, kind or "model")(subset, rank), [kind is not None])[0]
+        units, rank = ascending(subset), kind is not None
+        return self._map(lambda fold: self._follow(fold, kind or "model")(units, rank), [fold])[0]
 
     def on_folds(self, folds: Sequence[Fold]) -> Self:
         other = super().on_folds(folds)
@@ -177,7 +177,7 @@ class TreeFitter(Fitter):
         except StoppedError:
             raise Stopped("max_time") from None
 
-    def _follow(self, fold: int | None, kind: ImportanceKind) -> Callable[[Subset, bool], Step]:
+    def _follow(self, fold: int | None, kind: ImportanceKind) -> Callable[[np.ndarray, bool], Step]:
         """A function that scores and ranks one subset after another, repairing the forests where they fit in memory."""
         table, (importance, splits) = self._table.ranked, self._measure(fold, kind)
         scorer, *rankers = (self._plant(table, self._settings, split) for split in [self._rows(fold), *splits])
@@ -186,11 +186,11 @@ class TreeFitter(Fitter):
         def fit(forest: Forest, slots: Slots, importance: Importance) -> Any:
             return forest.move_to(slots, importance) if keeps else forest.fit([slots], importance)
 
-        def follow(subset: Subset, rank: bool) -> Step:
-            slots, score, errors = self._table.slots(subset), np.nan, {}
+        def follow(units: np.ndarray, rank: bool) -> Step:
+            slots, score, errors = self._table.slots(units), np.nan, {}
             fits = [fit(scorer, slots, importance if rank and not rankers else None)]
             if fold is not None:
-                (score,), errors = self._judge(fits[0].predictions, [subset], fold)
+                (score,), errors = self._judge(fits[0].predictions, [units], fold)
             if not rank:
                 return Step(score, np.empty(0), errors.get(0, ""))
             fits = [fit(ranker, slots, importance) for ranker in rankers] or fits
@@ -215,16 +215,16 @@ class TreeFitter(Fitter):
         return Judges(out_of_bag, self._targets, weights, groups), [] if out_of_bag else held_out_folds(problem, fold)
 
     def _judge(
-        self, predictions: np.ndarray, subsets: Sequence[Subset], fold: int
+        self, predictions: np.ndarray, subsets: Sequence[np.ndarray], fold: int
     ) -> tuple[np.ndarray, dict[int, str]]:
         """The scores of predictions[subset, row, output], and why any failed."""
         if is_native(self.problem.metric.name, len(self._classes)):
             return self._held_out(fold).score(predictions), {}
         scores, errors = np.full(len(subsets), np.nan), {}
-        for row, subset in enumerate(subsets):
+        for row, units in enumerate(subsets):
             self.check()
             try:
-                scores[row] = self._as_fitted(predictions[row], subset, fold).score()
+                scores[row] = self._as_fitted(predictions[row], frozenset(units.tolist()), fold).score()
             except Exception as error:
                 if self.raise_errors:
                     raise

@@ -7,7 +7,6 @@ import numpy as np
 from fewer.engine.data.ranks import RankedTable
 from fewer.engine.forest import Slots
 from fewer.scoring.problem import Problem
-from fewer.scoring.units import Subset, ascending
 
 _CELLS_AT_ONCE = 2**20
 _TINY_TABLE_CELLS = 2**18
@@ -27,11 +26,10 @@ class TreeTable:
         self._first_slot = np.full(len(self.unit_widths), -1)
         self._lock = threading.Lock()
 
-    def slots(self, subset: Subset) -> Slots:
-        units = ascending(subset)
+    def slots(self, units: np.ndarray) -> Slots:
         if not self.has(units):
             self.prepare(units)
-        return np.sort(_runs(self._first_slot[units], self.unit_widths[units])).astype(np.uint32)
+        return np.sort(_runs(self._first_slot[units], self.unit_widths[units]).astype(np.uint32))
 
     def has(self, units: np.ndarray) -> bool:
         return bool(self._first_slot[units].min(initial=0) >= 0)
