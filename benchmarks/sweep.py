@@ -3,8 +3,8 @@
 Each cell is scikit-learn's CPU time over ours, on one thread and 3 folds, for the same fits; those under the target of
 10x are bold. Ours is the whole `fit` with racing off and 150 candidates (30 for a tall forest). The peer's fits are
 timed on one fold at three sizes and interpolated over the fits that we made. Forests have 10 trees. The last column is
-the row's lowest ratio against scikit-learn-intelex's forests, where the target is 2x. Only the cuts of extra trees were
-tuned on these simulated tables. Ridge regresses on the class code.
+the row's lowest ratio against scikit-learn-intelex's forests, where the target is 2x. Nothing was tuned on these
+simulated tables. Ridge regresses on the class code.
 """
 
 import warnings
@@ -38,17 +38,17 @@ SEARCHES = ("exhaustive", "forward", "backward", "hill-climbing", "annealing", "
 
 def tables() -> Iterator[tuple[str, Any, np.ndarray]]:
     def simulated(n_rows: int, n_columns: int, **options: Any) -> tuple[np.ndarray, np.ndarray]:
-        return make_classification(n_rows, n_columns, n_informative=8, flip_y=0.05, random_state=7, **options)
+        return make_classification(n_rows, n_columns, n_informative=8, flip_y=0.05, random_state=11, **options)
 
-    yield "small, 300 x 12", *simulated(300, 12)
-    yield "tall, 20,000 x 14", *simulated(20_000, 14)
-    yield "wide, 150 x 1,000", *simulated(150, 1000)
-    X, y = simulated(3000, 20)
+    yield "small, 350 x 13", *simulated(350, 13)
+    yield "tall, 25,000 x 15", *simulated(25_000, 15)
+    yield "wide, 130 x 1,200", *simulated(130, 1200)
+    X, y = simulated(3500, 22)
     mixed = pd.DataFrame(X).add_prefix("x")
-    for column in range(12):
+    for column in range(13):
         mixed[f"x{column}"] = pd.qcut(X[:, column], 2 + column % 6, labels=False).astype(str)
-    yield "mixed, 3,000 x 20", mixed, y
-    yield "12 classes, 2,000 x 25", *simulated(2000, 25, n_classes=12)
+    yield "mixed, 3,500 x 22", mixed, y
+    yield "10 classes, 2,400 x 24", *simulated(2400, 24, n_classes=10)
 
 
 class Job(NamedTuple):
