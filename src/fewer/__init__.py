@@ -35,6 +35,8 @@ _HOMES = {
 
 def __getattr__(name: str) -> Any:
     # Imported on first use, so that `fewer --help` and `fewer apply` do not wait for scikit-learn and Numba.
+    if name == "__version__":
+        return import_module("importlib.metadata").version("fewer")
     for module, names in _HOMES.items():
         if name in names:
             return getattr(import_module(module), name)

@@ -1,3 +1,4 @@
+import json
 import time
 from dataclasses import replace
 
@@ -126,3 +127,15 @@ def test_a_cluster_gives_the_local_result(tmp_path):
     with distributed.Client(**local), parallel_config(backend="dask"):
         spread = select(n_jobs=-1, out=tmp_path, **options)
     assert substance(spread) == substance(select(**options))
+
+
+def test_a_result_of_other_versions_is_replayed_unless_they_chose_other_columns(tmp_path):
+    first, path = select(out=tmp_path), tmp_path / "result.json"
+    saved = json.loads(path.read_bytes())
+    saved["provenance"]["versions"]["fewer"] = "0.0.1"
+    path.write_text(json.dumps(saved), encoding="utf-8")
+    assert select(out=tmp_path).features == first.features
+    path.write_text(json.dumps(saved | {"features": ["other"]}), encoding="utf-8")
+    with pytest.raises(InputError, match=r"made with fewer 0\.0\.1, which chose other columns"):
+        select(out=tmp_path)
+    assert json.loads(path.read_bytes())["features"] == ["other"]

@@ -192,3 +192,31 @@ def test_a_column_that_is_constant_within_later_blocks_keeps_its_importance(engi
     later = [(np.arange(start), np.arange(start, start + 50)) for start in (200, 250, 300, 350)]
     selector = Selector(RandomForestRegressor(5, random_state=0), "elimination", cv=later, size=2, engine=engine)
     assert selector.fit(X, y).support_.tolist() == [True, False, True]
+
+
+@pytest.mark.parametrize("scale", [3e-7, 1e-6, 1e-5])
+@pytest.mark.parametrize("n_classes", [0, 3])
+def test_close_values_are_cut_only_where_scikit_learn_cuts_them(scale, n_classes):
+    X, y, weights = smooth_table(n_classes)
+    X[:, 0] *= scale
+    model, subsets = tree_for(n_classes, max_depth=3, min_samples_leaf=15), [[0], [0, 1], [0, 1, 2, 3]]
+    options = {"cv": FOLDS, "scoring": "log_loss" if n_classes else "r2", "sample_weight": weights}
+    native, plain = (score_subsets(model, X, y, subsets, engine=engine, **options) for engine in ("native", "sklearn"))
+    np.testing.assert_allclose(native, plain, atol=1e-6)
+
+
+@pytest.mark.parametrize("scale", [1e-200, 1e-9, 1e150])
+def test_a_target_of_extreme_scale_is_left_to_scikit_learn(scale):
+    X, y, _ = smooth_table(0)
+    with pytest.raises(InputError, match="too tiny or too huge"):
+        score_subsets(tree_for(0), X, y * scale, [[0]], engine="native")
+
+
+def test_extra_trees_resolve_close_values_as_finely_as_scikit_learn():
+    X, y, _ = smooth_table(0)
+    X, y = X[:, :1] * 4e-8, X[:, 0]
+    model = ExtraTreesRegressor(60, random_state=0)
+    native, plain = (
+        score_subsets(model, X, y, [[0]], cv=FOLDS, scoring="r2", engine=each) for each in ("native", "sklearn")
+    )
+    assert native.mean() == pytest.approx(plain.mean(), abs=0.01)

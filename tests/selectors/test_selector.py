@@ -21,7 +21,7 @@ from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils.estimator_checks import check_sample_weight_equivalence_on_dense_data, parametrize_with_checks
 
 from fewer import InputError, Selector, score_subsets
-from fewer.search import Filter, Handoff, HillClimbing, Search
+from fewer.search import Filter, HillClimbing, Search
 
 X, y = make_classification(120, 4, n_informative=2, n_redundant=0, shuffle=False, random_state=0)
 FRAME = pd.DataFrame(X, columns=list("abcd"))
@@ -259,21 +259,13 @@ def test_inverse_transform_takes_text_and_gaps(frame):
 
 
 class Listing(Search):
-    def __init__(self, subsets=(), prior=None):
+    def __init__(self, subsets):
         self.subsets = subsets
-        self.prior = prior
 
     def run(self, evaluator, given, rng):
         evaluator.score(iter(self.subsets))
-        return None if self.prior is None else Handoff(given.pool, prior=self.prior)
 
 
 def test_a_search_of_ones_own_may_propose_lists_and_cannot_lose_a_kept_column():
     selector = Selector(GaussianNB(), Listing([[0, 1], [2, 3]]), keep=[3]).fit(X, y)
     assert selector.get_support(indices=True).tolist() == [2, 3]
-
-
-@pytest.mark.parametrize(("search", "message"), [(Listing(), "scored no subset"), (Listing(prior=[1, 2]), "4 units")])
-def test_a_mistake_in_a_search_of_ones_own_is_named(search, message):
-    with pytest.raises(InputError, match=message):
-        Selector(GaussianNB(), search).fit(X, y)

@@ -30,13 +30,27 @@ def claim(folder: Path, target: str, ours: Provenance, any_seed: bool) -> bool:
         _check_writable(folder)
         log.info("Resuming in %s, whose result was cut short and will be replaced.", folder)
         return False
-    same_run = (theirs.get("options"), theirs.get("versions")) == (ours.options, ours.versions)
-    if not (
-        same_data and same_run and (any_seed or theirs.get("seed") == ours.seed) and (folder / CHECKPOINT).exists()
-    ):
+    same_run = theirs.get("options") == ours.options and (any_seed or theirs.get("seed") == ours.seed)
+    if not (same_data and same_run and (folder / CHECKPOINT).exists()):
         refuse_to_replace(folder)
     log.info("%s already holds the result of this same run, and its files are left as they are.", folder)
     return True
+
+
+def check_repeated(folder: Path, result_json: str) -> None:
+    """Other versions may choose other columns, and the folder must not pass for that result."""
+    earlier, ours = _earlier_result(folder) or {}, json.loads(result_json)
+    versions = earlier.get("provenance", {}).get("versions") or {}
+    changed = [f"{name} {was}" for name, was in versions.items() if ours["provenance"]["versions"].get(name) != was]
+    if changed and not ours["cut_short"] and _chosen(earlier) != _chosen(ours):
+        raise InputError(
+            f"{str(folder)!r} holds this run as made with {', '.join(changed)}, which chose other columns; "
+            f"choose another folder, or delete its {RESULT}."
+        )
+
+
+def _chosen(result: dict[str, Any]) -> list[set[str]]:
+    return [set(each.get("features", ())) for each in [result, *result.get("searches", ())]]
 
 
 def refuse_to_replace(folder: Path) -> None:

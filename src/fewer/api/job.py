@@ -8,7 +8,7 @@ from os import PathLike, fspath
 from pathlib import Path
 from typing import Any, TypeVar
 
-from fewer.api.folder import CHECKPOINT, claim
+from fewer.api.folder import CHECKPOINT, check_repeated, claim
 from fewer.api.provenance import data_hash, source_of, versions
 from fewer.api.request import Request
 from fewer.api.results import Comparison, Interrupted, Report
@@ -79,7 +79,8 @@ def carry_out(
             stack.enter_context(one_blas_thread)
         result = assess(study, provenance)
         # Saved while the checkpoint's lock still keeps other runs out of the folder.
-        if is_repeat:
+        if folder is not None and is_repeat:
+            check_repeated(folder, result.to_json())
             result.folder = folder
         elif folder is not None:
             result.save(folder, overwrite=True)

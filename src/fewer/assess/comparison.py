@@ -79,7 +79,7 @@ def _summary(best: str, judged: dict[str, Outer], asked: int) -> str:
         if name != best and (lead is None or lead.low <= 0):
             close.append(name)
     rivals = (
-        f", but not clearly better than {' or '.join(close)}" if close else ", clearly ahead" if len(judged) > 1 else ""
+        f", but not clearly better than {'; '.join(close)}" if close else ", clearly ahead" if len(judged) > 1 else ""
     )
     unfinished = f" Only {len(judged)} of the {asked} searches finished." if len(judged) < asked else ""
     return (

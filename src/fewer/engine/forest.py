@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from fewer.engine.bootstrap import plant
 from fewer.engine.compiling.compiler import inlined, kernel
 from fewer.engine.compiling.vectors import is_raised
-from fewer.engine.data.matrix import Shape, fill_matrix
+from fewer.engine.data.matrix import Shape, any_crowded, fill_matrix
 from fewer.engine.data.ranks import Ranked, RankedTable
 from fewer.engine.data.sample import Fold, Rules, Sample
 from fewer.engine.data.workspace import Tree, Workspace, allocate_trees, allocate_workspace
@@ -142,7 +142,9 @@ def _fit(
         tries_all = drawn == len(slots) and job.parent_drawn == len(job.parent_slots)
         only_drops = changed == len(job.parent_slots) - len(slots)
         redraw = drawn != job.parent_drawn and not tries_all
-        shape = Shape(width, plain, len(slots), drawn, changed, redraw, tries_all and only_drops)
+        shape = Shape(
+            width, plain, len(slots), any_crowded(ranked, slots), drawn, changed, redraw, tries_all and only_drops
+        )
         for number in range(trees[0], trees[1]):
             key = derive(job.seed, number)
             tree = tree_at(kept, number) if job.in_place else tree_at(spare, 0)

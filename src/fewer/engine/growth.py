@@ -149,7 +149,7 @@ def _choose(old: Any, old_feature: int, rows: Rows, context: Context) -> tuple[i
 
     totals = add_up(work, rows, context.rules, context.min_weight)
     while True:
-        try_candidates(work, shape, count, rows, context.rules, totals)
+        try_candidates(work, context.ranked, shape, count, rows, context.rules, totals)
         if drawn > shape.drawn:
             last = _keep_first_varying(work, count, rows.key, last)
         choice = best_candidate(work.gains, work.salts, count, rows.key)

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from fewer.engine.bootstrap import plant
 from fewer.engine.compiling.compiler import inlined, kernel, signed, unsigned
 from fewer.engine.compiling.vectors import count_bits, is_raised
-from fewer.engine.data.matrix import Shape, fill_matrix
+from fewer.engine.data.matrix import Shape, any_crowded, fill_matrix
 from fewer.engine.data.ranks import Ranked
 from fewer.engine.data.sample import Fold, Rules, Sample
 from fewer.engine.data.settings import Settings
@@ -105,7 +105,8 @@ def _walk(
         bits[column] = unit_bits[ranked.units[work.matrix.slots[column]]]
     tree, key = tree_at(trees, 0), derive(seed, 0)
     plant(tree, sample, rules, work, key)
-    context = make_context(tree, ranked, rules, Shape(width, plain, len(slots), len(slots), 0, False, False), work)
+    shape = Shape(width, plain, len(slots), any_crowded(ranked, slots), len(slots), 0, False, False)
+    context = make_context(tree, ranked, rules, shape, work)
 
     # The root is the left child of a node above the tree, whose right child is empty.
     set_root(stack.spans[1, 0], tree, key)
@@ -157,7 +158,7 @@ def _open(tree: Tree, span: Any, context: Context, bits: NDArray, stack: _Stack,
         work.candidates[unsigned(count)], work.salts[unsigned(count)] = column, work.matrix.salts[column]
         count += bits[column] & above.lacks == 0
     totals = add_up(work, rows, context.rules, context.min_weight)
-    try_candidates(work, context.shape, count, rows, context.rules, totals)
+    try_candidates(work, context.ranked, context.shape, count, rows, context.rules, totals)
     frame.candidates = count
     for candidate in range(count):
         stack.columns[depth, candidate], stack.salts[depth, candidate] = (

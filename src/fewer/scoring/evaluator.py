@@ -61,7 +61,7 @@ class Evaluator:
         """Whether any candidate was proposed in the light of these folds' scores."""
         self._racing = racing and self.n_folds >= MIN_FOLDS
         self._work = Work(fitter, workers or Workers(), checkpoint, self.budget)
-        self._forest = forest
+        self._forest, self._all_units = forest, frozenset(range(self.n_units))
         self._proxies: dict[int | None, Evaluator] = {}
         self._means: dict[bytes, float] = {}
         self._raced: set[bytes] = set()
@@ -229,10 +229,21 @@ class Evaluator:
     def note(self, sentence: str) -> None:
         self.notes.append(sentence)
 
+    def checked(self, units: Iterable[int]) -> Subset:
+        """What a search gave as a subset."""
+        if not isinstance(units, Iterable):
+            raise InputError(f"The {self.stage} search gave {units!r} as a subset; pass a list of sets of units.")
+        if not (subset := frozenset(units)) <= self._all_units:
+            stray = next(iter(subset - self._all_units))
+            raise InputError(
+                f"The {self.stage} search named the unit {stray!r}; they run from 0 to {self.n_units - 1}."
+            )
+        return subset
+
     def _read(self, subsets: Iterable[Subset]) -> tuple[list[bytes], dict[bytes, Subset]]:
         """The subsets' keys, and those that have no score yet. It reads no further than the budget reaches."""
         keys, new, left = [], {}, self.evaluations_left
-        for subset in map(frozenset, subsets):
+        for subset in map(self.checked, subsets):
             keys.append(key := pack(subset, self.n_units))
             if subset and key not in self._means and key not in new:
                 new[key] = subset

@@ -127,7 +127,9 @@ class DistinctMerit:
         places = np.searchsorted(self._compared, left)
         place_in_order = merit.argsort(kind="stable").argsort()
         duplicated = (self._overlap[np.ix_(places, places)] * (place_in_order > place_in_order[:, None])).max(axis=1)
-        return merit - np.maximum(merit, 0) * duplicated
+        # Noise often has an importance below zero, and would otherwise leave before a column that never varies.
+        is_constant = (self._overlap.diagonal()[places] == 0) & (merit == 0)
+        return np.where(is_constant, -np.inf, merit - np.maximum(merit, 0) * duplicated)
 
 
 def _shares(values: np.ndarray) -> np.ndarray:

@@ -95,6 +95,11 @@ class Chain:
 
     def _narrow(self, left: Handoff) -> None:
         given = self.handoff
+        if not isinstance(left, Handoff):
+            raise InputError(
+                f"The {self.evaluator.stage} search returned a {type(left).__name__}; return None or a Handoff."
+            )
+        left = replace(left, pool=self.evaluator.checked(left.pool))
         prior = given.prior if left.prior is None else np.asarray(left.prior)
         if prior is not None and prior.shape != (self.evaluator.n_units,):
             raise InputError(
@@ -152,6 +157,8 @@ class Chain:
         cause = history.first_error or "the score was not a number"
         ran_out = self.is_cut_short or (self.stopped_by and history.best_by_size)
         if not has_answer and not ran_out:
+            if not history.count:
+                raise InputError("The search scored nothing; it must call evaluator.score, or return a Handoff.")
             if not history.n_failed and not history.first_error:
                 raise InputError(
                     "The search scored no subset that keep, size, min_features and max_features allow; "

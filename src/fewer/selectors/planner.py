@@ -30,7 +30,8 @@ def plan(evaluator: Evaluator) -> Plan:
 
     count, seconds = evaluator.every_cost(frozenset(range(n_units)))
     if count <= evaluator.evaluations_left and (count <= 7 or seconds <= (0 if is_forest else EXHAUSTIVE_SECONDS)):
-        return Plan([Exhaustive()], f"exhaustive search, since there are only {count:,} subsets")
+        there_are = "there is only one subset" if count == 1 else f"there are only {count:,} subsets"
+        return Plan([Exhaustive()], f"exhaustive search, since {there_are}")
 
     samples = [rows for rows in SAMPLE_ROWS if 2 * rows <= n_rows]
     ranks_well = is_forest or (fitter.is_linear and n_units > NARROW)

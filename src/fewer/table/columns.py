@@ -110,6 +110,7 @@ class Columns:
         columns, width = np.flatnonzero(mask), max(1, CELLS_PER_BLOCK // max(1, self.n_rows))
         return [columns[first : first + width] for first in range(0, len(columns), width)]
 
+    @np.errstate(over="ignore")
     def numbers(self, columns: np.ndarray, dtype: type = np.float64) -> np.ndarray:
         """Columns of numbers as a new dense [row, column] array, with NaN for what is missing or infinite."""
         if self.is_sparse:
@@ -123,10 +124,21 @@ class Columns:
                 values[:, position] = (part if part.dtype.is_float() else part.cast(pl.Float64)).to_numpy()
         else:
             values = self.X[:, columns]
-        with np.errstate(over="ignore"):
-            values = values.astype(dtype, copy=False)
-        values[np.isinf(values)] = np.nan
+        values = values.astype(dtype, copy=False)
+        if (infinite := np.isinf(values)).any():
+            if dtype is not np.float64:
+                self._refuse_overflow(columns[infinite.any(axis=0)])
+            values[infinite] = np.nan
         return values
+
+    def _refuse_overflow(self, columns: np.ndarray) -> None:
+        """One huge value of either sign is a mark for "missing". More of them are measurements, which would be lost."""
+        for column, values in zip(columns.tolist(), self.numbers(columns).T, strict=True):
+            if len(np.unique(np.abs(values[np.abs(values) > np.finfo(np.float32).max]))) > 1:
+                raise InputError(
+                    f"The column {self.name(column)!r} has values beyond ±3.4e38, more than a model can hold; "
+                    "rescale it, or take its logarithm."
+                )
 
     def levels(self, column: int) -> tuple[np.ndarray, list[str | None]]:
         """Each row's position among the column's levels, and those levels: sorted text, then None for missing."""

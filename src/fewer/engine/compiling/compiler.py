@@ -85,4 +85,4 @@ class _CompileNotice(event.Listener):
 
 @cache
 def _announce() -> None:
-    logging.getLogger("fewer").warning("Compiling the engine for this machine. This happens once; later runs reuse it.")
+    logging.getLogger("fewer").warning("Compiling the engine for this kind of job. Later jobs of the kind reuse it.")

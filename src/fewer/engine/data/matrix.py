@@ -16,6 +16,7 @@ class Shape(NamedTuple):
     width: int  # columns of the matrix
     plain: int  # how many of them, at the front, have few values
     features: int
+    crowded: bool  # whether any of them is
     drawn: int  # features that a node tries
     changed: int  # entries of `Matrix.changed`
     redraw: bool  # the parent's nodes tried another number of features
@@ -64,3 +65,11 @@ def _copy_ranks(matrix: Matrix, ranked: Ranked, width: int) -> None:
             lowest = ranked.missing[slot] * matrix.gaps_first[column]
             for row in range(len(source)):
                 target[unsigned(row * width)] = 0 if source[row] == lowest else source[row]
+
+
+@inlined
+def any_crowded(ranked: Ranked, slots: NDArray) -> bool:
+    found = False
+    for slot in slots:
+        found |= ranked.crowded[slot]
+    return found

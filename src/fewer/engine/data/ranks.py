@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from fewer.engine.compiling.compiler import kernel, signed
+from fewer.engine.compiling.compiler import inlined, kernel, signed
 
 MISSING_VALUE = 0xFFFFFFFF
 """The rank of a gap in a table that is ranked by value."""
@@ -20,7 +20,14 @@ MISSING_VALUE = 0xFFFFFFFF
 NEAR = 32
 """So many of `values` can be read at once, from anywhere."""
 
-_TOLERANCE = np.float32(1e-7)  # scikit-learn does not cut between values as close as this
+TOLERANCE = np.float32(1e-7)
+"""scikit-learn does not cut between neighbours in a node that are this close.
+
+Such values share a rank, except in a *crowded* feature. There they form long chains, which break in different places in
+different nodes, so every value keeps a rank of its own.
+"""
+
+_CROWD_SHARE = 0.01
 _LOW_HALF = 0xFFFFFFFF
 _FIRST_SHADOW = 2**31  # an identity above any real feature's
 
@@ -33,6 +40,7 @@ class Ranked(NamedTuple):
     starts: NDArray[np.uint64]
     missing: NDArray[np.uint32]  # the rank that stands for a missing value
     has_gaps: NDArray[np.bool_]
+    crowded: NDArray[np.bool_]
     salts: NDArray[np.uint32]  # seeds the feature's random draws, whatever its slot
     units: NDArray[np.uint32]  # features of one unit are shuffled together
 
@@ -93,6 +101,7 @@ def _allocate(capacity: int, n_rows: int, rank_type: DTypeLike) -> Ranked:
         starts=np.zeros(capacity + 1, np.uint64),
         missing=np.empty(capacity, np.uint32),
         has_gaps=np.empty(capacity, np.bool_),
+        crowded=np.empty(capacity, np.bool_),
         salts=np.empty(capacity, np.uint32),
         units=np.empty(capacity, np.uint32),
     )
@@ -124,11 +133,13 @@ def _assign_ranks(
         slot = first_slot + feature
         values = ranked.values[signed(ranked.starts[slot]) :]
         values[0] = level = np.float32(-np.inf)
+        ranked.crowded[slot] = not by_value and _is_crowded(features[feature], keys[feature])
+        tolerance = np.float32(0) if by_value or ranked.crowded[slot] else TOLERANCE
         levels, rank, missing, has_gaps = 0, 0, 0, False
         for key in keys[feature]:
             row = np.uint32(key)
             value = features[feature, row]
-            if value > level + _TOLERANCE:
+            if value > level + tolerance:
                 levels += not by_value
                 values[levels] = level = value
                 rank = signed(key >> np.uint64(32)) if by_value else levels
@@ -138,3 +149,17 @@ def _assign_ranks(
         values[levels + 1] = np.inf
         ranked.missing[slot], ranked.has_gaps[slot] = missing, has_gaps
         ranked.starts[slot + 1] = signed(ranked.starts[slot]) + levels + 2
+
+
+@inlined
+def _is_crowded(values: NDArray[np.float32], keys: NDArray[np.uint64]) -> bool:
+    first, lowest = 0, values[np.uint32(keys[0])]
+    previous = lowest
+    for position in range(1, len(keys)):
+        value = values[np.uint32(keys[position])]
+        if value > previous + TOLERANCE:
+            first, lowest = position, value
+        elif value > lowest + TOLERANCE and position - first >= _CROWD_SHARE * len(keys):
+            return True
+        previous = value
+    return False

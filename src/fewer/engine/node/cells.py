@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
 from fewer.engine.compiling.compiler import SHUFFLES_ARE_FAST, inlined, signed, unsigned
@@ -22,10 +23,11 @@ from fewer.engine.compiling.vectors import (
     store,
     where,
 )
+from fewer.engine.data.ranks import TOLERANCE, Ranked
 from fewer.engine.data.sample import Rules
 from fewer.engine.data.workspace import Workspace
 from fewer.engine.node.batch import Batch, by_candidate, in_every_piece
-from fewer.engine.node.rows import Rows, row_shift
+from fewer.engine.node.rows import Rows, payload_of, row_shift
 
 _ADJACENT, _ONE_VECTOR, _TWO_VECTORS, _UP_TO_8, _UP_TO_12, _UP_TO_16 = range(6)
 """The ways to fetch a row's ranks in a batch's columns."""
@@ -131,3 +133,17 @@ def pad_cells(work: Workspace, batch: Batch, rows: Rows, rules: Rules) -> None:
     if batch.stride < lane_count(work.cells):
         nothing = lane_numbers(work.cells, lane_count(work.cells)) & 0
         store(work.cells, rows.count * batch.stride, nothing + (-1 << row_shift(rules)))
+
+
+@inlined
+def join_close_cells(work: Workspace, ranked: Ranked, batch: Batch, rows: Rows, rules: Rules) -> None:
+    """In the sorted cells of crowded features, give each chain of close values its highest rank."""
+    for column in range(batch.used):
+        slot = work.matrix.slots[work.candidates[batch.first + column]]
+        values, top, above = ranked.values[ranked.starts[slot] :], 0, np.float32(np.nan)
+        for position in range(rows.count * ranked.crowded[slot] - 1, -1, -1):
+            at = position % batch.length * lane_count(work.cells) + position // batch.length * batch.stride + column
+            rank = signed(work.cells[at]) >> row_shift(rules)
+            top = top if above <= values[rank] + TOLERANCE else rank
+            above = values[rank]
+            work.cells[at] = top << row_shift(rules) | payload_of(signed(work.cells[at]), rules)

@@ -17,27 +17,31 @@ from fewer.engine.compiling.vectors import (
     where,
 )
 from fewer.engine.data.matrix import FEW_LEVELS, Shape
+from fewer.engine.data.ranks import Ranked
 from fewer.engine.data.sample import GINI, VARIANCE, Rules
 from fewer.engine.data.workspace import Workspace
 from fewer.engine.node.batch import next_batch
-from fewer.engine.node.cells import load_cells, pad_cells
+from fewer.engine.node.cells import join_close_cells, load_cells, pad_cells
 from fewer.engine.node.draws import ticket
 from fewer.engine.node.gains import NO_CUT
 from fewer.engine.node.level_scan import scan_levels
 from fewer.engine.node.random_cuts import draw_cuts, turn_into_dummies
 from fewer.engine.node.rows import Rows, Totals
-from fewer.engine.node.sorted_scan import sort_and_scan
+from fewer.engine.node.sorted_scan import scan_sorted
+from fewer.engine.node.sorting import sort_lanes
 
 CONSTANT = -2.0
 """The gain of a column with one value in the node."""
 
 
 @inlined
-def try_candidates(work: Workspace, shape: Shape, count: int, rows: Rows, rules: Rules, totals: Totals) -> None:
+def try_candidates(
+    work: Workspace, ranked: Ranked, shape: Shape, count: int, rows: Rows, rules: Rules, totals: Totals
+) -> None:
     """Fill in the gain and cut of the first `count` candidates."""
     # Past this, squared weights are rounded, and a column must get the same gain whichever lanes it shares.
     sums_are_exact = rules.criterion != GINI or totals.weight < 2**26
-    few_levels = min(FEW_LEVELS, 1 + rows.count // 8) * sums_are_exact
+    few_levels = min(FEW_LEVELS, 1 + rows.count // 8) if sums_are_exact and not shape.crowded else 0
     first = 0
     while first < count:
         batch = next_batch(work, shape, first, count, rows, sums_are_exact)
@@ -54,7 +58,10 @@ def try_candidates(work: Workspace, shape: Shape, count: int, rows: Rows, rules:
             if levels <= few_levels:
                 gains, cuts = scan_levels(work, batch, rules, totals, lowest, levels)
             else:
-                gains, cuts = sort_and_scan(work, batch, rules, totals)
+                sort_lanes(work.cells, batch.length, batch.stride)
+                if shape.crowded:
+                    join_close_cells(work, ranked, batch, rows, rules)
+                gains, cuts = scan_sorted(work, batch, rules, totals)
         if rules.criterion == VARIANCE:
             gains = where(gains >= 0, gains / totals.weight, NO_CUT)
         store(work.gains, first, where(constant, CONSTANT, gains))

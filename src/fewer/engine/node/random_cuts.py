@@ -19,7 +19,7 @@ from fewer.engine.compiling.vectors import (
     store,
     where,
 )
-from fewer.engine.data.ranks import MISSING_VALUE
+from fewer.engine.data.ranks import MISSING_VALUE, TOLERANCE
 from fewer.engine.data.sample import Rules
 from fewer.engine.data.workspace import Workspace
 from fewer.engine.node.batch import Batch, by_candidate, in_every_piece
@@ -34,15 +34,15 @@ _SIGN = 1 << 31
 def draw_cuts(work: Workspace, batch: Batch, lowest: Any, highest: Any, rows: Rows, has_gaps: bool) -> tuple[Any, Any]:
     """The highest rank that goes left in each lane, and a mask of the lanes that do not count."""
     chance = ticket(by_candidate(work, work.salts, batch), rows.key >> 31)
-    skipped = chance < 0
+    skipped = _value(highest) <= _value(lowest) + TOLERANCE  # never with a gap, whose value is NaN
     if has_gaps:
         # Of the two columns of a feature with gaps, a coin picks one.
         columns = by_candidate(work, work.candidates, batch)
         gaps_first = gather(work.matrix.gaps_first, 0, columns)
-        skipped = gaps_first != (chance >> 8 & (gaps_first | gather(work.matrix.gaps_first, 1, columns)))
+        skipped |= gaps_first != (chance >> 8 & (gaps_first | gather(work.matrix.gaps_first, 1, columns)))
         if bits((lowest < highest) & ((lowest == 0) | (highest == MISSING_VALUE))):
             lowest, highest = _known_range(work, batch, rows)
-    low, high = _value(convert(lowest, chance)), _value(convert(highest, chance))
+    low, high = convert(_value(lowest), full(chance, 0.0)), convert(_value(highest), full(chance, 0.0))
     cuts = _rank_up_to(low + (high - low) * (convert(chance >> 9, low) * 2.0**-23))
     return convert(cuts, work.cells), skipped
 
@@ -62,7 +62,8 @@ def _known_range(work: Workspace, batch: Batch, rows: Rows) -> tuple[Any, Any]:
 @inlined
 def _value(ranks: Any) -> Any:
     """What ranks by value stand for."""
-    return convert(reinterpret(where(ranks >= _SIGN, ranks ^ _SIGN, ranks ^ -1)), full(ranks, 0.0))
+    pattern = convert(ranks, full(ranks, np.uint32(0)))
+    return reinterpret(where(pattern >= _SIGN, pattern ^ _SIGN, pattern ^ -1))
 
 
 @inlined

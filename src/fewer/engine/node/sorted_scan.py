@@ -1,4 +1,4 @@
-"""The best cuts of any columns: sort them, then move one row after another from the right side to the left."""
+"""The best cuts of sorted columns: move one row after another from the right side to the left."""
 
 from typing import Any
 
@@ -32,17 +32,15 @@ from fewer.engine.node.gains import (
     variance_gain,
 )
 from fewer.engine.node.rows import Totals, label_of, row_shift, sum_lanes, weight_of
-from fewer.engine.node.sorting import sort_lanes
 
 GROUP = 8
 """Lanes are scanned this many at a time, which fills a vector of floats."""
 
 
 @inlined
-def sort_and_scan(work: Workspace, batch: Batch, rules: Rules, totals: Totals) -> tuple[Any, Any]:
+def scan_sorted(work: Workspace, batch: Batch, rules: Rules, totals: Totals) -> tuple[Any, Any]:
     """Returns the best gains and their cuts."""
     lanes = lane_count(work.cells)
-    sort_lanes(work.cells, batch.length, batch.stride)
     _start_pieces(work, batch, rules, totals)
     for lane in range(0, lanes - batch.stride + batch.used, GROUP):
         gains, cuts = _scan_group(work, batch, lane, rules, totals)

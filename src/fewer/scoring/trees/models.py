@@ -59,7 +59,7 @@ def _why_not_data(problem: Problem) -> str | None:
         if np.quantile(positive, 0.05) < _LIGHTEST_SHARE * positive.mean():
             return "the weights are too unequal for its fixed point"
     if problem.task == "regression":
-        return None if y.dtype.kind in "biuf" and np.isfinite(y).all() else "the target is not finite numbers"
+        return _why_not_quantities(y)
     if y.dtype.kind in "fO" and type_of_target(y) not in ("binary", "multiclass"):
         return "the target is not classes"
     classes = np.unique(y).tolist()
@@ -68,6 +68,14 @@ def _why_not_data(problem: Problem) -> str | None:
     if isinstance(class_weight, list) or (isinstance(class_weight, dict) and not class_weight.keys() <= set(classes)):
         return "class_weight does not match the classes"
     return None
+
+
+def _why_not_quantities(y: np.ndarray) -> str | None:
+    if y.dtype.kind not in "biuf" or not np.isfinite(y).all():
+        return "the target is not finite numbers"
+    # scikit-learn takes a node whose variance is under 2e-16 to be pure, and its squares of huge numbers overflow.
+    spread = float(y.max()) - float(y.min())
+    return "the target's values are too tiny or too huge" if 0 < spread < 1e-6 or spread > 1e100 else None
 
 
 def tree_settings(estimator: Any, fallback_seed: int) -> Settings:
