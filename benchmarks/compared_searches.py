@@ -27,7 +27,7 @@ SEARCHES = [
 def run(data: Path) -> Iterator[Row]:
     for name in ("ionosphere", "madelon"):
         found = fewer.compare(
-            data / f"{name}.parquet", "target", SEARCHES, model="tree", folds=3, max_evaluations=1000
+            data / f"{name}.parquet", "target", SEARCHES, model="tree", folds=3, max_evaluations=1000, random_state=0
         ).findings
         table = f"{name}, {found.metric}"
         yield {

@@ -1,6 +1,6 @@
 """Long jobs.
 
-The plain path and the checkpoint are timed in CPU seconds, as the least of five alternating runs. The kills are
+The plain path and the checkpoint are timed in CPU seconds, as the median of 15 pairs of runs. The kills are
 SIGKILL at a random moment of a `select` run, outer folds included, which is then run again. The Dask figures are wall
 time on loopback with one thread a worker, so they need two idle cores. The whole module takes about four minutes.
 """
@@ -56,8 +56,9 @@ def table(n_rows: int, n_columns: int) -> tuple[np.ndarray, np.ndarray]:
 
 
 def overhead(job: str, ours: Callable[[], Any], peer: Callable[[], Any]) -> Row:
-    ours_seconds, peer_seconds = np.min([[cpu_seconds(each)[0] for each in (ours, peer)] for _ in range(5)], axis=0)
-    extra = f"{ours_seconds / peer_seconds - 1:+.1%}"
+    pairs = np.array([[cpu_seconds(each)[0] for each in (ours, peer)] for _ in range(15)])
+    ours_seconds, peer_seconds = np.median(pairs, axis=0)
+    extra = f"{np.median(pairs[:, 0] / pairs[:, 1]) - 1:+.1%}"
     return row(job, "under 5% more", seconds(ours_seconds), seconds(peer_seconds), extra)
 
 
