@@ -70,6 +70,12 @@ class Descent:
         self._lifetimes[self._positions] = min(self._done + 1, len(self._sizes))
         return Path(self._scores[: self._done], self._lifetimes, self._error)
 
+    def run(self, fit: Callable[[np.ndarray, bool], Step]) -> Path:
+        """To the end. `fit` gets the units that are left, and whether their importances are needed."""
+        for _ in self._sizes:
+            self.take(fit(self.units, self.needs_ranking))
+        return self.path
+
     def take(self, step: Step) -> None:
         """Record the fit on `units`, and let the weakest of them go."""
         self._scores[self._done], self._error = step.score, self._error or step.error

@@ -69,14 +69,11 @@ class LinearFitter(Fitter):
     ) -> list[Path]:
         if not self._can_rank(kind):
             return super().eliminate(folds, start, sizes, kind, required)
-        paths = []
-        for fold in folds:
-            descent = Descent(self.problem, fold, start, sizes, kind, required)
-            follow = self._follow(fold, descent.units, kind)
-            for _ in sizes:
-                descent.take(follow(descent.units, descent.needs_ranking))
-            paths.append(descent.path)
-        return paths
+        units = ascending(start)
+        return [
+            Descent(self.problem, fold, start, sizes, kind, required).run(self._follow(fold, units, kind))
+            for fold in folds
+        ]
 
     @one_blas_thread
     def step(self, subset: Subset, fold: int | None, kind: ImportanceKind | None) -> Step:

@@ -121,10 +121,7 @@ class TreeFitter(Fitter):
         self._prepare(start)
 
         def eliminate_in(fold: int | None) -> Path:
-            follow, descent = self._follow(fold, kind), Descent(self.problem, fold, start, sizes, kind, required)
-            for _ in sizes:
-                descent.take(follow(descent.units, descent.needs_ranking))
-            return descent.path
+            return Descent(self.problem, fold, start, sizes, kind, required).run(self._follow(fold, kind))
 
         return self._map(eliminate_in, folds)
 
