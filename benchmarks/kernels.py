@@ -21,7 +21,7 @@ from benchmarks.measure import Row, cpu_seconds, times, wall_seconds
 from benchmarks.tables import large_problem
 from benchmarks.trees import TREE, random_subsets
 from fewer import RFECV, score_subsets
-from fewer.engine.node.sorting import sort_lanes
+from fewer.engine.trees.node.sorting import sort_lanes
 
 
 def per_cell(X: np.ndarray, y: np.ndarray, size: int) -> Row:

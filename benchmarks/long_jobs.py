@@ -28,10 +28,10 @@ from sklearn.tree import DecisionTreeClassifier
 
 import fewer
 from benchmarks.measure import Row, cpu_seconds, seconds, times, wall_seconds
-from fewer.scoring.fitter import Fitter
-from fewer.scoring.running.workers import Workers
+from fewer.models.fitter import Fitter
+from fewer.running.workers import Workers
 from fewer.search import HillClimbing, Random
-from fewer.selectors.posing import pose
+from fewer.selection.posing import pose
 
 N_KILLS = 20
 CLUSTER_JOB_SECONDS = 60

@@ -24,9 +24,9 @@ import fewer
 from benchmarks.measure import Row, cpu_seconds, seconds, times
 from benchmarks.sweep import tables
 from benchmarks.tables import one_hot
-from fewer.engine import forest, walk
-from fewer.selectors.models import named_model
-from fewer.table import read
+from fewer.engine.trees import forest, walk
+from fewer.models.named import named_model
+from fewer.reading import read
 
 PEER_TREES = 20
 

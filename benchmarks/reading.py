@@ -12,7 +12,7 @@ import numpy as np
 import polars as pl
 
 from benchmarks.measure import Row, cpu_seconds, seconds, times
-from fewer.table import read
+from fewer.reading import read
 
 SHAPES = [(1_000_000, 50), (200, 20_000)]
 COLOURS = pl.Series(["red", "green", "blue", "light grey", "dark grey"])

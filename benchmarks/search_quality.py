@@ -18,15 +18,15 @@ from sklearn.tree import DecisionTreeClassifier
 
 from benchmarks.measure import Row
 from fewer import Selector
-from fewer.scoring.answers import Scores, Stopped
-from fewer.scoring.engines import choose_fitter
-from fewer.scoring.evaluator import Evaluator
-from fewer.scoring.fitter import Fitter
-from fewer.scoring.limits import Limits
-from fewer.scoring.running.budget import Budget
-from fewer.scoring.units import Subset
+from fewer.data.units import Subset
+from fewer.evaluation.evaluator import Evaluator
+from fewer.evaluation.limits import Limits
+from fewer.models.answers import Scores, Stopped
+from fewer.models.engines import choose_fitter
+from fewer.models.fitter import Fitter
+from fewer.running.budget import Budget
 from fewer.search import Annealing, Boruta, Genetic, Handoff, HillClimbing, Pareto, Random, Search, Sequential
-from fewer.selectors.posing import pose
+from fewer.selection.posing import pose
 
 NARROW = {"german_credit": 18, "ionosphere": 20, "sonar": 20, "online_shoppers": 17, "musk": 16}
 TREE = DecisionTreeClassifier(min_samples_leaf=5)

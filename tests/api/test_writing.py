@@ -8,7 +8,7 @@ from polars.testing import assert_frame_equal
 
 from fewer import InputError
 from fewer.api.writing import write_frame, write_text
-from fewer.table import read
+from fewer.reading import read
 
 
 @pytest.mark.parametrize("name", ["out.csv", "out.tsv", "new/out.parquet"])

@@ -7,9 +7,9 @@ from fewer.assess import inference
 from fewer.assess.columns.association import association
 from fewer.assess.columns.leaks import find_leaks
 from fewer.assess.sample import Sample
-from fewer.scoring.sampling import sample_rows
-from fewer.scoring.units import Units
-from fewer.table.columns import Columns
+from fewer.data.columns import Columns
+from fewer.data.sampling import sample_rows
+from fewer.data.units import Units
 from tests.assess.tables import planted, visits
 
 

@@ -10,7 +10,7 @@ from fewer.assess.splits.choice import choose_split
 from fewer.assess.splits.copies import copy_groups
 from fewer.assess.splits.layout import Layout
 from fewer.errors import InputError
-from fewer.table import ReadOptions, prepare, read
+from fewer.reading import ReadOptions, prepare, read
 from tests.assess.tables import planted, series, visits
 
 

@@ -5,7 +5,7 @@ import pytest
 from sklearn.ensemble import RandomForestRegressor
 from threadpoolctl import threadpool_info
 
-from fewer.selectors.models import named_model
+from fewer.models.named import named_model
 from tests.contract.searches import table
 
 

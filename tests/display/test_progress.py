@@ -8,7 +8,7 @@ from rich.console import Console
 
 from fewer.display import progress
 from fewer.display.progress import ProgressDisplay, describe
-from fewer.scoring.running.budget import Progress
+from fewer.running.budget import Progress
 
 
 @pytest.fixture

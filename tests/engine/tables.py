@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from fewer.engine.data.ranks import RankedTable
-from fewer.engine.data.sample import Fold
-from fewer.engine.forest import Forest
 from fewer.engine.threads import Threads
+from fewer.engine.trees.arrays.fold import TreeFold
+from fewer.engine.trees.arrays.ranks import RankedTable
+from fewer.engine.trees.forest import Forest
 
 
 def awkward_table(rng, n_rows, n_columns, n_classes, gaps=True):
@@ -29,7 +29,7 @@ def make_forest(X, y, n_classes, settings, weights=None, threads=1, units=None):
     table, cut = RankedTable(n_rows, n_columns, by_value=settings.random_cuts), n_rows * 3 // 4
     table.add(X.T, np.arange(n_columns), np.arange(n_columns) if units is None else units)
     rows = np.arange(n_rows)
-    fold = Fold(settings, y, n_classes, rows[:cut], rows[cut:], None if weights is None else weights[:cut])
+    fold = TreeFold(settings, y, n_classes, rows[:cut], rows[cut:], None if weights is None else weights[:cut])
     return Forest(table, fold, Threads(threads))
 
 

@@ -6,10 +6,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from fewer.engine.compiling.compiler import kernel
-from fewer.engine.data.settings import Settings
-from fewer.engine.node.sorting import sort_lanes
-from fewer.engine.permutation import Judges
 from fewer.engine.threads import StoppedError
+from fewer.engine.trees.arrays.settings import Settings
+from fewer.engine.trees.detours import Judges
+from fewer.engine.trees.node.sorting import sort_lanes
 from tests.engine import twin
 from tests.engine.tables import awkward_table, in_target_units, make_forest, slots
 

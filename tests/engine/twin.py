@@ -5,7 +5,7 @@ from fractions import Fraction
 
 import numpy as np
 
-from fewer.engine.node import draws
+from fewer.engine.trees.node import draws
 
 
 def derive(key, branch):

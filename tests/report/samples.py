@@ -19,21 +19,23 @@ AWKWARD_NAMES = [
 
 def search(n_columns=5):
     sizes = sorted({max(1, round(n_columns * 0.8**step)) for step in range(45)})
-    return f.Search(
+    return f.SearchSummary(
         description="elimination, then forward",
         evaluations=240,
         seconds=1.3,
         score=0.861,
         size_rule="The smallest set within 0.004 of the best was taken, at a cost of 0.001.",
         front=[f.FrontPoint(size, 0.865 - 0.1 / size**2, 0.01) for size in sizes],
-        progress=[f.Step(n, 0.865 - 0.1 / n, 3, "elimination" if n < 50 else "forward") for n in (1, 3, 9, 60, 130)],
+        progress=[
+            f.Improvement(n, 0.865 - 0.1 / n, 3, "elimination" if n < 50 else "forward") for n in (1, 3, 9, 60, 130)
+        ],
     )
 
 
 def findings(names=PLAIN_NAMES, kept=3, **changes):
     chosen, total = names[:kept], sum(1 / rank for rank in range(1, len(names) + 1))
     columns = [
-        f.Column(
+        f.ColumnSummary(
             name,
             "number",
             rank <= kept,
@@ -59,7 +61,7 @@ def findings(names=PLAIN_NAMES, kept=3, **changes):
         engine="native",
         rows=7043,
         features=chosen,
-        scores=f.Scores(0.5, 0.843, 0.841),
+        scores=f.HeldOutScores(0.5, 0.843, 0.841),
         verdict="same",
         summary="The chosen columns predict as well as all of them on held-out rows.",
         gain=f.Interval(-0.002, -0.008, 0.004),
@@ -69,15 +71,15 @@ def findings(names=PLAIN_NAMES, kept=3, **changes):
         leaks=[],
         questions=[f"Is {names[0]} known at the time of prediction?"],
         notices=["11 blanks in TotalCharges were read as missing."],
-        split=f.Split("shuffled", None, 5, "Rows were shuffled into 5 folds."),
+        split=f.SplitSummary("shuffled", None, 5, "Rows were shuffled into 5 folds."),
         folds=[f.OuterFold(5634, 1409, 0.5, 0.84 + n / 1000, 0.839 + n / 1000, chosen) for n in range(5)],
-        columns=[*columns, f.Column("customerID", "text", False, "an identifier", candidate=False)],
+        columns=[*columns, f.ColumnSummary("customerID", "text", False, "an identifier", candidate=False)],
         stability=0.82,
         association=f.Association(chosen[:20], [[1 / (1 + abs(a - b)) ** 1.5 for a in side] for b in side]),
         models=[
-            f.Model("baseline", 0, 0.5, 0.0),
-            f.Model("all", len(names), 0.843, 0.012, f.Seconds(1.2, 1.1, 1.4), f.Seconds(0.031, 0.03, 0.034)),
-            f.Model("selected", kept, 0.841, 0.011, f.Seconds(0.62, 0.6, 0.66), f.Seconds(0.024, 0.023, 0.025)),
+            f.ModelSummary("baseline", 0, 0.5, 0.0),
+            f.ModelSummary("all", len(names), 0.843, 0.012, f.Seconds(1.2, 1.1, 1.4), f.Seconds(0.031, 0.03, 0.034)),
+            f.ModelSummary("selected", kept, 0.841, 0.011, f.Seconds(0.62, 0.6, 0.66), f.Seconds(0.024, 0.023, 0.025)),
         ],
         timing_note="scikit-learn's model on one core, three times.",
         search=search(len(names)),
@@ -115,14 +117,14 @@ def wide():
 
 def cut_short():
     return findings(
-        scores=f.Scores(),
+        scores=f.HeldOutScores(),
         verdict=None,
         summary="Interrupted before any held-out score.",
         gain=None,
         gain_over_baseline=None,
         cut_short="interrupted",
         folds=[],
-        columns=[f.Column(name, "number", name in PLAIN_NAMES[:3], "best so far") for name in PLAIN_NAMES],
+        columns=[f.ColumnSummary(name, "number", name in PLAIN_NAMES[:3], "best so far") for name in PLAIN_NAMES],
         stability=None,
         association=f.Association([], []),
         models=[],

@@ -5,7 +5,7 @@ import pytest
 from rich.cells import cell_len
 from rich.console import Console
 
-from fewer.assess.findings import Model
+from fewer.assess.findings import ModelSummary
 from fewer.report.terminal import comparison_text, print_findings, to_text
 from tests.report import samples
 
@@ -29,7 +29,7 @@ def test_one_screen_holds_the_verdict_the_scores_and_the_columns():
 
 def test_tuning_is_one_more_row():
     findings = samples.findings()
-    tuned = Model("tuned", 3, 0.845, 0.01, parameters={"max_depth": 6})
+    tuned = ModelSummary("tuned", 3, 0.845, 0.01, parameters={"max_depth": 6})
     text = to_text(replace(findings, models=[*findings.models, tuned]))
     assert row(text, "Selected, tuned")[:2] == ["3", "0.845"]
     assert "max_depth=6" in text

@@ -5,13 +5,13 @@ from contextlib import nullcontext
 import numpy as np
 from sklearn.dummy import DummyRegressor
 
-from fewer.scoring.answers import Importances, Scores, Step
-from fewer.scoring.evaluator import Evaluator
-from fewer.scoring.fitter import Fitter
-from fewer.scoring.limits import Limits
-from fewer.scoring.running.budget import Budget
-from fewer.selectors.chain import Chain
-from fewer.selectors.posing import pose
+from fewer.evaluation.evaluator import Evaluator
+from fewer.evaluation.limits import Limits
+from fewer.models.answers import Importances, Scores, Step
+from fewer.models.fitter import Fitter
+from fewer.running.budget import Budget
+from fewer.selection.chain import Chain
+from fewer.selection.posing import pose
 
 
 class ScriptedFitter(Fitter):

@@ -17,8 +17,8 @@ from threadpoolctl import threadpool_limits
 from xgboost import XGBClassifier
 
 from fewer import InputError, Selector, score_subsets
-from fewer.scoring.plain.threads import with_threads
-from fewer.selectors.models import MODELS, named_model
+from fewer.models.named import MODELS, named_model
+from fewer.models.plain.threads import with_threads
 
 rng = np.random.default_rng(0)
 FRAME = pd.DataFrame(

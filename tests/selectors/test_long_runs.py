@@ -12,7 +12,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.tree import DecisionTreeRegressor
 
 from fewer import InputError, Selector
-from fewer.scoring.running.budget import Budget
+from fewer.running.budget import Budget
 
 X, y = make_classification(100, 6, random_state=0)
 

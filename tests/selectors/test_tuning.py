@@ -9,7 +9,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeClassifier
 
 from fewer import InputError, Selector
-from fewer.selectors.tuning import Trial, Tuner, cheapest_no_worse
+from fewer.selection.tuning import Trial, Tuner, cheapest_no_worse
 
 X, Y = make_classification(300, 4, n_redundant=0, flip_y=0.3, random_state=0)
 WOBBLE = np.array([0.01, -0.01, 0.01, -0.01, 0])

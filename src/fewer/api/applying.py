@@ -9,7 +9,7 @@ import polars as pl
 
 from fewer.api.results import Report
 from fewer.api.writing import Place, write_frame
-from fewer.table import ReadOptions, replay
+from fewer.reading import ReadOptions, replay
 
 log = logging.getLogger("fewer")
 

@@ -16,12 +16,12 @@ from fewer.assess.findings import Provenance
 from fewer.assess.run import Run
 from fewer.assess.splits.choice import choose_split
 from fewer.assess.study import Study
+from fewer.data.seeding import seed_from
 from fewer.display.progress import ProgressDisplay
-from fewer.engine.linear.threads import one_blas_thread
-from fewer.scoring.running.checkpoint import open_checkpoint
-from fewer.scoring.running.workers import Workers
-from fewer.scoring.seeding import seed_from
-from fewer.table import ReadOptions, read
+from fewer.engine.blas import one_blas_thread
+from fewer.reading import ReadOptions, read
+from fewer.running.checkpoint import open_checkpoint
+from fewer.running.workers import Workers
 
 R = TypeVar("R", Report, Comparison)
 

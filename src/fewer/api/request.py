@@ -10,9 +10,9 @@ from sklearn.base import is_classifier, is_regressor
 from fewer.api.provenance import as_plain
 from fewer.assess.splits.layout import Layout
 from fewer.errors import InputError, check_known
-from fewer.selectors.options import check_options
+from fewer.reading import Dataset, Table, prepare
+from fewer.selection.options import check_options
 from fewer.selectors.selector import Selector
-from fewer.table import Dataset, Table, prepare
 
 HOW_IT_RUNS = ("max_time", "n_jobs", "checkpoint", "callbacks", "verbose", "random_state")
 """Options that do not change a finished result; the seed is recorded apart."""

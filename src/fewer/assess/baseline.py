@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 from sklearn.dummy import DummyClassifier, DummyRegressor
 
-from fewer.scoring.fitter import Fitter
-from fewer.scoring.problem import Problem
+from fewer.data.problem import Problem
+from fewer.models.fitter import Fitter
 
 
 def baseline_scores(problem: Problem) -> np.ndarray:

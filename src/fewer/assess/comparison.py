@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 
 from fewer.assess import inference, remarks
-from fewer.assess.findings import ComparisonFindings, Contender, Provenance, Scores
+from fewer.assess.findings import ComparisonFindings, Contender, HeldOutScores, Provenance
 from fewer.assess.outer import Outer
 from fewer.assess.searching import describe_search
 from fewer.assess.setting import setting_of
 from fewer.assess.study import Selection, Study
-from fewer.selectors.defaults import N_FOLDS
+from fewer.selection.defaults import N_FOLDS
 
 SECONDS_PER_SEARCH = 3.0
 EVALUATIONS = (60, 1_000)
@@ -38,7 +38,7 @@ def assess_searches(study: Study, searches: Mapping[str, Any], provenance: Prove
         **setting_of(study, study.problem.estimator, provenance),
         engine=study.fitter.engine,
         n_candidates=len(study.names),
-        scores=Scores() if best is None else judged[best].means(),
+        scores=HeldOutScores() if best is None else judged[best].means(),
         summary=remarks.no_scores(study, finished=False) if best is None else _summary(best, judged, len(searches)),
         max_evaluations=budget,
         searches=contenders,

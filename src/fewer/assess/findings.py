@@ -17,7 +17,7 @@ CutShort = Literal["max_time", "interrupted", "callback"]
 
 
 @dataclass(frozen=True)
-class Scores:
+class HeldOutScores:
     """Held-out means over the outer folds; all None unless every outer fold finished."""
 
     baseline: float | None = None
@@ -58,7 +58,7 @@ class SplitTrial:
 
 
 @dataclass(frozen=True)
-class Split:
+class SplitSummary:
     kind: SplitKind
     column: str | None
     folds: int
@@ -79,7 +79,7 @@ class Substitute:
 
 
 @dataclass(frozen=True)
-class Column:
+class ColumnSummary:
     """A candidate (a source column, a nested object or a level), or a column that was set aside."""
 
     name: str
@@ -114,7 +114,7 @@ class Seconds:
 
 
 @dataclass(frozen=True)
-class Model:
+class ModelSummary:
     """One row of the before-and-after table."""
 
     name: ModelName
@@ -138,7 +138,7 @@ class FrontPoint:
 
 
 @dataclass(frozen=True)
-class Step:
+class Improvement:
     """The best (optimistic) score after so many evaluations."""
 
     evaluations: int
@@ -148,7 +148,7 @@ class Step:
 
 
 @dataclass(frozen=True)
-class Search:
+class SearchSummary:
     """The search on all rows, which chose the features. Its scores are optimistic."""
 
     description: str
@@ -158,7 +158,7 @@ class Search:
     size_rule: str
     """One sentence: which rule chose the size, and what that cost."""
     front: list[FrontPoint]
-    progress: list[Step]
+    progress: list[Improvement]
 
 
 @dataclass(frozen=True)
@@ -189,7 +189,7 @@ class CommonFindings:
     model: str
     engine: str
     rows: int
-    scores: Scores
+    scores: HeldOutScores
     """In a comparison, `selected` is the best contender's."""
     summary: str
     """The verdict as one sentence."""
@@ -197,7 +197,7 @@ class CommonFindings:
     warnings: list[str]
     notices: list[str]
     """Every reading decision and repair."""
-    split: Split
+    split: SplitSummary
     provenance: Provenance
 
 
@@ -223,14 +223,14 @@ class Findings(CommonFindings):
     questions: list[str]
     """What only the user can know."""
     folds: list[OuterFold]
-    columns: list[Column]
+    columns: list[ColumnSummary]
     stability: float | None
     """Agreement among the outer folds' selections: 1 is identical, 0 is chance."""
     association: Association
-    models: list[Model]
+    models: list[ModelSummary]
     timing_note: str
     """How the times in `models` were taken."""
-    search: Search
+    search: SearchSummary
     reading: dict[str, Any]
     """What `apply` needs to read the next file the same way."""
 
@@ -246,7 +246,7 @@ class Contender:
     verdict: Verdict | None
     features: list[str]
     stability: float | None
-    search: Search
+    search: SearchSummary
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import special
 
 from fewer.assess.findings import Interval, Verdict
-from fewer.scoring.units import Subset
+from fewer.data.units import Subset
 
 
 def interval(values: np.ndarray, test_to_train: float, confidence: float = 0.95) -> Interval | None:

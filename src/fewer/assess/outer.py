@@ -12,10 +12,10 @@ from joblib.parallel import get_active_backend
 from sklearn.base import clone
 
 from fewer.assess import inference
-from fewer.assess.findings import Interval, Scores, Verdict
+from fewer.assess.findings import HeldOutScores, Interval, Verdict
 from fewer.assess.study import Selection, Study
-from fewer.scoring.running.workers import dask_client
-from fewer.scoring.units import Subset
+from fewer.data.units import Subset
+from fewer.running.workers import dask_client
 from fewer.selectors.selector import Selector
 
 MOST_AT_ONCE = 10
@@ -62,8 +62,8 @@ class Outer:
         usable = [each for each in self.results if np.isfinite([each.baseline, each.all, each.selected]).all()]
         return np.array([getattr(each, which) for each in usable] if self.finished else [], float)
 
-    def means(self) -> Scores:
-        return Scores(*(self.study.scale.mean(self.scores(which)) for which in ("baseline", "all", "selected")))
+    def means(self) -> HeldOutScores:
+        return HeldOutScores(*(self.study.scale.mean(self.scores(which)) for which in ("baseline", "all", "selected")))
 
     def interval(self, less: str | None = None) -> Interval | None:
         """Around the selection's score, or around its gain over another model."""

@@ -8,12 +8,12 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from fewer.assess.findings import CutShort
-from fewer.scoring.answers import Stopped
-from fewer.scoring.fitter import Fitter
-from fewer.scoring.running.budget import Budget, Callback, Progress
-from fewer.scoring.running.checkpoint import Checkpoint
-from fewer.scoring.running.work import Work
-from fewer.scoring.running.workers import Workers
+from fewer.models.answers import Stopped
+from fewer.models.fitter import Fitter
+from fewer.running.budget import Budget, Callback, Progress
+from fewer.running.checkpoint import Checkpoint
+from fewer.running.work import Work
+from fewer.running.workers import Workers
 
 LEAST_SECONDS = 1e-3
 

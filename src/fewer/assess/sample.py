@@ -5,9 +5,9 @@ from typing import Self
 
 import numpy as np
 
-from fewer.scoring.sampling import sample_rows
-from fewer.scoring.units import Units
-from fewer.table.columns import Columns, Holds
+from fewer.data.columns import Columns, Holds
+from fewer.data.sampling import sample_rows
+from fewer.data.units import Units
 
 ROWS = 4_000
 CELLS = 10_000_000

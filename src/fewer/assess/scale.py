@@ -8,7 +8,7 @@ import numpy as np
 
 from fewer.assess.findings import Interval
 from fewer.display import wording
-from fewer.scoring.metric import SHORT_NAMES, Metric
+from fewer.metrics.scoring import SHORT_NAMES, Metric
 
 
 def measured(value: float | None) -> float | None:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fewer.assess.findings import FrontPoint, Search, Step
+from fewer.assess.findings import FrontPoint, Improvement, SearchSummary
 from fewer.assess.scale import Scale, measured
 from fewer.assess.study import Selection
 from fewer.selectors.selector import Selector
@@ -10,11 +10,11 @@ from fewer.selectors.selector import Selector
 MOST_POINTS = 200
 
 
-def describe_search(selection: Selection, scale: Scale) -> Search:
+def describe_search(selection: Selection, scale: Scale) -> SearchSummary:
     selector, sign = selection.selector, 1 if scale.higher_is_better else -1
     sizes = sorted(selector.front_)
     sizes = {sizes[position] for position in _thinned(len(sizes))} | ({len(selection.subset)} & set(sizes))
-    return Search(
+    return SearchSummary(
         description=selector.search_,
         evaluations=int(selector.history_.count),
         seconds=selection.seconds,
@@ -28,7 +28,7 @@ def describe_search(selection: Selection, scale: Scale) -> Search:
     )
 
 
-def _progress(selector: Selector, sign: int) -> list[Step]:
+def _progress(selector: Selector, sign: int) -> list[Improvement]:
     """Each improvement among the candidates of an allowed size."""
     history = selector.history_
     sizes, stages = history["n_features"], history["stage"]
@@ -36,9 +36,11 @@ def _progress(selector: Selector, sign: int) -> list[Step]:
     scores = np.where(counts, history["mean_test_score"], -np.inf)
     rises = np.flatnonzero(scores > np.maximum.accumulate(np.concatenate([[-np.inf], scores]))[:-1])
     if not history.is_complete:  # only the best of each size is left, in no order of time
-        return [Step(history.count, sign * float(scores[row]), int(sizes[row]), stages[row]) for row in rises[-1:]]
+        return [
+            Improvement(history.count, sign * float(scores[row]), int(sizes[row]), stages[row]) for row in rises[-1:]
+        ]
     rises = rises[_thinned(len(rises))].tolist()
-    return [Step(row + 1, sign * float(scores[row]), int(sizes[row]), stages[row]) for row in rises]
+    return [Improvement(row + 1, sign * float(scores[row]), int(sizes[row]), stages[row]) for row in rises]
 
 
 def _thinned(count: int) -> np.ndarray:

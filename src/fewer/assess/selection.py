@@ -5,14 +5,14 @@ import numpy as np
 from fewer.assess import remarks
 from fewer.assess.columns.evidence import Evidence, describe_columns
 from fewer.assess.columns.worth import importance_shares, losses_without
-from fewer.assess.findings import Findings, Model, ModelName, OuterFold, Provenance
+from fewer.assess.findings import Findings, ModelName, ModelSummary, OuterFold, Provenance
 from fewer.assess.outer import Outer, tuned_model
 from fewer.assess.searching import describe_search
 from fewer.assess.setting import code_of, setting_of
 from fewer.assess.study import Selection, Study
 from fewer.assess.timing import Times, time_models
+from fewer.reading import make_recipe
 from fewer.selectors.selector import Selector
-from fewer.table import make_recipe
 
 
 def assess_selection(study: Study, provenance: Provenance) -> tuple[Findings, Selector]:
@@ -87,12 +87,12 @@ def _folds(outer: Outer) -> list[OuterFold]:
     ]
 
 
-def _models(outer: Outer, final: Selection, times: dict[str, Times]) -> list[Model]:
+def _models(outer: Outer, final: Selection, times: dict[str, Times]) -> list[ModelSummary]:
     sizes: dict[ModelName, int] = {"baseline": 0, "all": len(outer.study.names), "selected": len(final.subset)}
     if final.selector.tune:
         sizes["tuned"] = len(final.subset)
     return [
-        Model(
+        ModelSummary(
             name,
             size,
             outer.study.scale.mean(outer.scores(name)),

@@ -7,7 +7,7 @@ from typing import Any
 from sklearn import config_context
 from sklearn.pipeline import Pipeline
 
-from fewer.assess.findings import Provenance, Split
+from fewer.assess.findings import Provenance, SplitSummary
 from fewer.assess.study import Study
 
 
@@ -34,7 +34,7 @@ def code_of(value: Any) -> str:
         return re.sub(r"\n\s*", " ", re.sub(r" at 0x[0-9a-f]+", "", repr(value)))
 
 
-def _split(study: Study) -> Split:
+def _split(study: Study) -> SplitSummary:
     split, rows = study.splitting.split, len(study.rows)
     sampled = (
         f" The outer folds use a sample of {rows:,} of the {len(study.y):,} rows, so the held-out scores may "

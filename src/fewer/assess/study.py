@@ -13,15 +13,15 @@ from fewer.assess.sample import Sample
 from fewer.assess.scale import Scale
 from fewer.assess.splits.choice import Splitting
 from fewer.assess.splits.layout import Layout
+from fewer.data.columns import Columns
+from fewer.data.sampling import sample_rows
+from fewer.data.units import Subset
 from fewer.errors import InputError
-from fewer.scoring.engines import choose_fitter
-from fewer.scoring.running.work import Work
-from fewer.scoring.sampling import sample_rows
-from fewer.scoring.units import Subset
-from fewer.selectors.defaults import N_FOLDS
-from fewer.selectors.posing import pose
+from fewer.models.engines import choose_fitter
+from fewer.running.work import Work
+from fewer.selection.defaults import N_FOLDS
+from fewer.selection.posing import pose
 from fewer.selectors.selector import Selector
-from fewer.table.columns import Columns
 
 JUDGED_ROWS = 25_000
 """Outer folds on more rows would multiply the time, to sharpen a figure that is sharp already."""

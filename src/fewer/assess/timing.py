@@ -12,10 +12,10 @@ from sklearn import ensemble
 
 from fewer.assess.findings import Seconds
 from fewer.assess.study import Study
-from fewer.scoring.plain.training import Trainer
-from fewer.scoring.problem import Fold
-from fewer.scoring.sampling import sample_rows
-from fewer.scoring.units import Subset
+from fewer.data.problem import Fold
+from fewer.data.sampling import sample_rows
+from fewer.data.units import Subset
+from fewer.models.plain.training import Trainer
 
 RUNS = 3
 MOST_ROWS = 5_000

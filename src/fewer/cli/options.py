@@ -65,7 +65,7 @@ def _some_workers(_: type, jobs: int) -> None:
 
 @Parameter(name="*", group=COLUMNS)
 @dataclass(frozen=True, kw_only=True)
-class Columns:
+class ColumnOptions:
     only: Annotated[list[str] | None, option("GLOB")] = None
     """Consider only columns that match, such as 'attributes.*'. May be repeated."""
     drop: Annotated[list[str] | None, option("GLOB")] = None
@@ -103,7 +103,7 @@ class Scoring:
 
 @Parameter(name="*", group=SEARCH)
 @dataclass(frozen=True, kw_only=True)
-class Limits:
+class LimitOptions:
     size: Annotated[Any, Parameter(metavar="N", converter=_size)] = None
     """auto (the default) is the smallest set within a tolerance; best is the top score; or a number."""
     max_loss: Annotated[float | None, Parameter(metavar="LOSS", validator=(_finite, Number(gte=0)))] = None
@@ -168,9 +168,9 @@ class Kinds:
 class Job:
     """All that `select` and `compare` share."""
 
-    columns: Columns = field(default_factory=Columns)
+    columns: ColumnOptions = field(default_factory=ColumnOptions)
     scoring: Scoring = field(default_factory=Scoring)
-    limits: Limits = field(default_factory=Limits)
+    limits: LimitOptions = field(default_factory=LimitOptions)
     running: Running = field(default_factory=Running)
     file_format: FileFormat = field(default_factory=FileFormat)
     kinds: Kinds = field(default_factory=Kinds)

@@ -14,7 +14,7 @@ from rich.text import Text
 from fewer.display import wording
 
 if TYPE_CHECKING:
-    from fewer.scoring.running.budget import Progress
+    from fewer.running.budget import Progress
 
 _SECONDS_BEFORE_ESTIMATE = 2.0
 

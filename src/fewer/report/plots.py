@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from fewer.assess.findings import Column, CommonFindings, ComparisonFindings, Findings, Step
+from fewer.assess.findings import ColumnSummary, CommonFindings, ComparisonFindings, Findings, Improvement
 from fewer.display import wording
 from fewer.report import phrases, tables
 from fewer.report.drawing import ACCENT, FAINT, INK, MUTED, RULE, SERIES, label_rows, legend, styled, verbatim
@@ -168,7 +168,7 @@ def plot_times(findings: Findings, ax: Axes | None = None) -> Axes:
     return ax
 
 
-def strongest(findings: Findings) -> list[Column]:
+def strongest(findings: Findings) -> list[ColumnSummary]:
     """The ten strongest kept columns, among the dropped ones that looked strongest before selection."""
     kept = tables.chosen_columns(findings)[:_STRONGEST_KEPT]
     dropped = [column for column in tables.candidates_by_importance(findings) if not column.kept]
@@ -178,7 +178,7 @@ def strongest(findings: Findings) -> list[Column]:
     return sorted(measured, key=lambda column: -(column.importance or 0))
 
 
-def voted(findings: Findings) -> list[Column]:
+def voted(findings: Findings) -> list[ColumnSummary]:
     """The columns that folds chose. Of many, the steadiest and the least steady that were kept: both ends matter."""
     columns = [column for column in tables.candidates_by_importance(findings) if column.fold_share is not None]
     ranked = sorted(
@@ -197,7 +197,7 @@ def map_height(findings: Findings) -> float:
     return min(0.1 + 0.36 * len(findings.association.names), 3.0)
 
 
-def _curve(steps: Sequence[Step], total: int) -> tuple[list[int], list[float]]:
+def _curve(steps: Sequence[Improvement], total: int) -> tuple[list[int], list[float]]:
     """The steps, carried on to the last evaluation."""
     if not steps:
         return [], []

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from fewer.assess.findings import Column, CommonFindings, ComparisonFindings, Findings, Seconds, Substitute
+from fewer.assess.findings import ColumnSummary, CommonFindings, ComparisonFindings, Findings, Seconds, Substitute
 from fewer.display import wording
 from fewer.display.wording import MISSING, score, share
 from fewer.report import phrases
@@ -22,7 +22,7 @@ class Heading(NamedTuple):
     numeric: bool = True
 
 
-class Table(NamedTuple):
+class Grid(NamedTuple):
     headings: list[Heading]
     rows: list[list[Cell]]
     emphasis: int | None = None
@@ -36,7 +36,7 @@ class Table(NamedTuple):
         ]
 
 
-def before_and_after(findings: Findings) -> Table:
+def before_and_after(findings: Findings) -> Grid:
     scale = phrases.score_scale(findings)
     rows = [
         [
@@ -64,7 +64,7 @@ def tuned_parameters(findings: Findings) -> str:
     return ", ".join(f"{name}={round(value, 4) if isinstance(value, float) else value!r}" for name, value in settings)
 
 
-def chosen_columns(findings: Findings) -> list[Column]:
+def chosen_columns(findings: Findings) -> list[ColumnSummary]:
     """The kept columns, strongest first."""
     rank = {name: position for position, name in enumerate(findings.features)}
     return sorted(
@@ -72,12 +72,12 @@ def chosen_columns(findings: Findings) -> list[Column]:
     )
 
 
-def candidates_by_importance(findings: Findings) -> list[Column]:
+def candidates_by_importance(findings: Findings) -> list[ColumnSummary]:
     candidates = (column for column in findings.columns if column.candidate)
     return sorted(candidates, key=lambda column: -(column.importance or 0))
 
 
-def chosen(findings: Findings, limit: int | None = None, n_substitutes: int | None = None) -> Table:
+def chosen(findings: Findings, limit: int | None = None, n_substitutes: int | None = None) -> Grid:
     columns, scale = chosen_columns(findings)[:limit], phrases.score_scale(findings)
     rows = [
         [
@@ -99,7 +99,7 @@ def chosen(findings: Findings, limit: int | None = None, n_substitutes: int | No
     return _without_empty_columns(headings, rows)
 
 
-def candidates(findings: Findings, limit: int | None = None) -> Table:
+def candidates(findings: Findings, limit: int | None = None) -> Grid:
     columns = candidates_by_importance(findings)[:limit]
     rows = [
         [
@@ -114,14 +114,14 @@ def candidates(findings: Findings, limit: int | None = None) -> Table:
     return _without_empty_columns(headings, rows)
 
 
-def set_aside(findings: Findings) -> Table:
+def set_aside(findings: Findings) -> Grid:
     rows = [
         [Cell(column.name, column.kind), Cell(column.reason)] for column in findings.columns if not column.candidate
     ]
-    return Table([Heading("Column", False), Heading("Why", False)], rows)
+    return Grid([Heading("Column", False), Heading("Why", False)], rows)
 
 
-def outer_folds(findings: Findings) -> Table:
+def outer_folds(findings: Findings) -> Grid:
     scale = phrases.score_scale(findings)
     rows = [
         [
@@ -136,16 +136,16 @@ def outer_folds(findings: Findings) -> Table:
     return _without_empty_columns(headings, rows)
 
 
-def split_trials(findings: CommonFindings) -> Table:
+def split_trials(findings: CommonFindings) -> Grid:
     scale = phrases.score_scale(findings)
     rows = [
         [Cell(trial.column, f"by {trial.kind}"), Cell(score(trial.shuffled, scale)), Cell(score(trial.strict, scale))]
         for trial in findings.split.trials
     ]
-    return Table([Heading("Split tried", False), Heading("Shuffled"), Heading("Split this way")], rows)
+    return Grid([Heading("Split tried", False), Heading("Shuffled"), Heading("Split this way")], rows)
 
 
-def contenders(comparison: ComparisonFindings) -> Table:
+def contenders(comparison: ComparisonFindings) -> Grid:
     scale, scores, blank = phrases.score_scale(comparison), comparison.scores, Cell("")
     rows = [
         [
@@ -195,12 +195,12 @@ def _substitutes(substitutes: Sequence[Substitute]) -> Cell:
     return Cell(", ".join(f"{each.name} ({each.association:.2f})" for each in substitutes))
 
 
-def _without_empty_columns(headings: list[Heading], rows: list[list[Cell]], emphasis: int | None = None) -> Table:
+def _without_empty_columns(headings: list[Heading], rows: list[list[Cell]], emphasis: int | None = None) -> Grid:
     used = [
         position
         for position in range(len(headings))
         if position == 0 or any(row[position].text not in ("", MISSING) or row[position].aside for row in rows)
     ]
-    return Table(
+    return Grid(
         [headings[position] for position in used], [[row[position] for position in used] for row in rows], emphasis
     )

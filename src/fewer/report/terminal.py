@@ -111,7 +111,7 @@ def _print_split(findings: CommonFindings, console: Console) -> None:
         print_note(findings.split.description, console)
 
 
-def _print_table(table: tables.Table, console: Console) -> None:
+def _print_table(table: tables.Grid, console: Console) -> None:
     """Where room is short, bars and spreads go first. Then names fold, so that no letter is lost."""
     unlimited = console.options.update(width=_UNLIMITED_WIDTH)
     room = console.options if console.is_terminal else unlimited
@@ -125,7 +125,7 @@ def _print_table(table: tables.Table, console: Console) -> None:
         console.print(line, soft_wrap=True)
 
 
-def _grid(table: tables.Table, ornate: bool) -> rich_table.Table:
+def _grid(table: tables.Grid, ornate: bool) -> rich_table.Table:
     grid = rich_table.Table(box=None, pad_edge=False, header_style="dim")
     for heading, aside_width in zip(table.headings, table.aside_widths(), strict=True):
         to_the_right = heading.numeric and not (ornate and aside_width)

@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 import numpy as np
 from sklearn.base import BaseEstimator
 
-from fewer.scoring.evaluator import Evaluator
-from fewer.scoring.units import Subset
+from fewer.data.units import Subset
+from fewer.evaluation.evaluator import Evaluator
 
 
 @dataclass(frozen=True, eq=False)

@@ -3,10 +3,10 @@
 import numpy as np
 from scipy.special import bdtr
 
+from fewer.data.units import Subset, ascending
 from fewer.errors import InputError
-from fewer.scoring.answers import ImportanceKind, Importances
-from fewer.scoring.evaluator import Evaluator
-from fewer.scoring.units import Subset, ascending
+from fewer.evaluation.evaluator import Evaluator
+from fewer.models.answers import ImportanceKind, Importances
 from fewer.search.base import Handoff, Search
 from fewer.search.parameters import is_number, is_share, require, require_one_of, require_whole
 

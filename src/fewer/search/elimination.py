@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from fewer.scoring.answers import ImportanceKind
-from fewer.scoring.evaluator import Evaluator
+from fewer.evaluation.evaluator import Evaluator
+from fewer.models.answers import ImportanceKind
 from fewer.search.base import Handoff, Search
 from fewer.search.parameters import is_share, is_whole, require, require_one_of
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fewer.scoring.evaluator import Evaluator
+from fewer.evaluation.evaluator import Evaluator
 from fewer.search.base import Handoff, Search
 
 

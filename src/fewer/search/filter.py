@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
-from fewer.scoring.evaluator import Evaluator
-from fewer.scoring.statistics import STATISTICS
-from fewer.scoring.units import Subset, ascending
+from fewer.data.units import Subset, ascending
+from fewer.evaluation.evaluator import Evaluator
+from fewer.ranking.statistics import STATISTICS
 from fewer.search.base import Handoff, Search
 from fewer.search.parameters import is_number, is_share, is_whole, require, require_one_of
 

@@ -5,8 +5,8 @@ from functools import partial
 
 import numpy as np
 
-from fewer.scoring.evaluator import Evaluator
-from fewer.scoring.units import Subset
+from fewer.data.units import Subset
+from fewer.evaluation.evaluator import Evaluator
 from fewer.search.base import Handoff, Search
 from fewer.search.mutation import Mutation, mutated, require_mutation
 from fewer.search.parameters import require, require_chance, require_start, require_whole

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from fewer.scoring.units import Subset
+from fewer.data.units import Subset
 from fewer.search.parameters import is_share, require
 from fewer.search.space import Space
 

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fewer.scoring.evaluator import Evaluator
-from fewer.scoring.units import Subset
+from fewer.data.units import Subset
+from fewer.evaluation.evaluator import Evaluator
 from fewer.search.base import Handoff, Search
 from fewer.search.parameters import require_start, require_whole
 from fewer.search.space import Space, Start

@@ -2,7 +2,7 @@
 
 import math
 
-from fewer.scoring.units import Subset
+from fewer.data.units import Subset
 from fewer.search.space import Space
 
 

@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from fewer.scoring.evaluator import Evaluator
-from fewer.scoring.units import Subset
+from fewer.data.units import Subset
+from fewer.evaluation.evaluator import Evaluator
 from fewer.search.base import Handoff, Search
 from fewer.search.parameters import is_share, require, require_whole
 from fewer.search.space import Space

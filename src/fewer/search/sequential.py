@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from fewer.scoring.evaluator import Evaluator
-from fewer.scoring.units import Subset, ascending
+from fewer.data.units import Subset, ascending
+from fewer.evaluation.evaluator import Evaluator
 from fewer.search.base import Handoff, Search
 from fewer.search.parameters import require_chance, require_one_of, require_whole
 

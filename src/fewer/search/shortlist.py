@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
-from fewer.scoring.evaluator import Evaluator
-from fewer.scoring.size_rule import smallest_within_tolerance
-from fewer.scoring.units import Subset, ascending
+from fewer.data.units import Subset, ascending
+from fewer.evaluation.evaluator import Evaluator
+from fewer.evaluation.size_rule import smallest_within_tolerance
 from fewer.search.base import Handoff, Search
 from fewer.search.elimination import Elimination
 from fewer.search.parameters import is_share, require, require_whole

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from fewer.scoring.evaluator import Evaluator
-from fewer.scoring.units import Subset, ascending
+from fewer.data.units import Subset, ascending
+from fewer.evaluation.evaluator import Evaluator
 from fewer.search.base import Handoff
 from fewer.search.parameters import is_share
 

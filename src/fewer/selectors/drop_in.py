@@ -16,13 +16,13 @@ from sklearn.utils import assert_all_finite, check_consistent_length, check_rand
 from sklearn.utils.metadata_routing import process_routing
 from sklearn.utils.validation import has_fit_parameter
 
+from fewer.data.columns import Columns
+from fewer.data.problem import Fold, Problem
+from fewer.data.units import Units
 from fewer.errors import InputError
-from fewer.scoring.engines import choose_fitter
-from fewer.scoring.fitter import Fitter
-from fewer.scoring.metric import Metric
-from fewer.scoring.problem import Fold, Problem
-from fewer.scoring.units import Units
-from fewer.table.columns import Columns
+from fewer.metrics.scoring import Metric
+from fewer.models.engines import choose_fitter
+from fewer.models.fitter import Fitter
 
 
 class Routed(NamedTuple):

@@ -19,15 +19,15 @@ from sklearn.utils import Tags, get_tags
 from sklearn.utils.metadata_routing import process_routing
 from sklearn.utils.validation import validate_data
 
+from fewer.data.columns import Columns
+from fewer.data.problem import Fold
 from fewer.errors import InputError
-from fewer.scoring.answers import Path
-from fewer.scoring.elimination import eliminate
-from fewer.scoring.fitter import Fitter
-from fewer.scoring.plain.training import Trainer
-from fewer.scoring.problem import Fold
-from fewer.scoring.running.workers import Workers
+from fewer.evaluation.curves import eliminate
+from fewer.models.answers import Path
+from fewer.models.fitter import Fitter
+from fewer.models.plain.training import Trainer
+from fewer.running.workers import Workers
 from fewer.selectors.drop_in import Routed, make_fitter, make_folds, route, routing_is_on
-from fewer.table.columns import Columns
 
 # The inherited `predict` hands the estimator an array in 1.9 and the frame from 1.10 on, and `fit` must agree with it.
 KEEPS_FRAMES = not sklearn.__version__.startswith("1.9.")

@@ -13,25 +13,25 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from fewer.data.columns import Columns
+from fewer.data.problem import Problem
+from fewer.data.seeding import seed_from
 from fewer.errors import InputError
-from fewer.scoring.candidate import Candidate, undominated
-from fewer.scoring.engines import choose_fitter
-from fewer.scoring.evaluator import Evaluator
-from fewer.scoring.problem import Problem
-from fewer.scoring.running.budget import Budget
-from fewer.scoring.running.checkpoint import Checkpoint, open_checkpoint
-from fewer.scoring.running.memory import check_memory
-from fewer.scoring.running.workers import Workers
-from fewer.scoring.seeding import seed_from
-from fewer.scoring.size_rule import Choice
-from fewer.selectors.chain import Chain
-from fewer.selectors.defaults import quick_forest
-from fewer.selectors.options import check_options, limits_of, plan_of
-from fewer.selectors.pipeline import pipeline_for
-from fewer.selectors.posing import fresh_folds, pose
-from fewer.selectors.tuning import Tuner
+from fewer.evaluation.candidate import Candidate, undominated
+from fewer.evaluation.evaluator import Evaluator
+from fewer.evaluation.size_rule import Choice
+from fewer.models.engines import choose_fitter
+from fewer.running.budget import Budget
+from fewer.running.checkpoint import Checkpoint, open_checkpoint
+from fewer.running.memory import check_memory
+from fewer.running.workers import Workers
+from fewer.selection.chain import Chain
+from fewer.selection.defaults import quick_forest
+from fewer.selection.options import check_options, limits_of, plan_of
+from fewer.selection.pipeline import pipeline_for
+from fewer.selection.posing import fresh_folds, pose
+from fewer.selection.tuning import Tuner
 from fewer.selectors.watching import CallbackSupportMixin, Watchers, with_callbacks
-from fewer.table.columns import Columns
 
 
 class Scored(NamedTuple):

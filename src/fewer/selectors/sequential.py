@@ -12,13 +12,13 @@ from sklearn.exceptions import FitFailedWarning
 from sklearn.utils import get_tags
 from sklearn.utils.validation import validate_data
 
+from fewer.data.columns import Columns
+from fewer.data.units import Subset
 from fewer.errors import InputError
-from fewer.scoring.evaluator import Evaluator
-from fewer.scoring.running.workers import Workers
-from fewer.scoring.units import Subset
+from fewer.evaluation.evaluator import Evaluator
+from fewer.running.workers import Workers
 from fewer.search.sequential import Sequential
 from fewer.selectors.drop_in import make_fitter, make_folds, route
-from fewer.table.columns import Columns
 
 
 class SequentialFeatureSelector(feature_selection.SequentialFeatureSelector):

@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 from sklearn.exceptions import FitFailedWarning
 
+from fewer.data.seeding import seed_from
 from fewer.errors import InputError
-from fewer.scoring.engines import choose_fitter
-from fewer.scoring.running.budget import Budget
-from fewer.scoring.running.work import Work
-from fewer.scoring.running.workers import Workers
-from fewer.scoring.seeding import seed_from
-from fewer.selectors.posing import pose
+from fewer.models.engines import choose_fitter
+from fewer.running.budget import Budget
+from fewer.running.work import Work
+from fewer.running.workers import Workers
+from fewer.selection.posing import pose
 
 
 def score_subsets(

@@ -10,7 +10,7 @@ from typing import Any
 from sklearn.callback import CallbackSupportMixin, with_callbacks
 
 from fewer.errors import InputError
-from fewer.scoring.running.budget import Callback, Progress
+from fewer.running.budget import Callback, Progress
 
 __all__ = ["CallbackSupportMixin", "Watchers", "with_callbacks"]
 

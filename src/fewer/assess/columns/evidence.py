@@ -6,11 +6,11 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from fewer.assess.columns.association import association, least_notable, nearest
-from fewer.assess.findings import Association, Column, Substitute
+from fewer.assess.findings import Association, ColumnSummary, Substitute
 from fewer.assess.outer import Outer
 from fewer.assess.scale import measured
 from fewer.assess.study import Study
-from fewer.scoring.units import Subset
+from fewer.data.units import Subset
 
 MOST_RELATED = 100
 MOST_MAPPED = 20
@@ -48,15 +48,15 @@ class Evidence:
         )
 
 
-def describe_columns(study: Study, evidence: Evidence, outer: Outer) -> list[Column]:
+def describe_columns(study: Study, evidence: Evidence, outer: Outer) -> list[ColumnSummary]:
     """In the file's order, with those that were set aside."""
     dataset, units = study.dataset, study.problem.units
     votes = Counter(unit for result in outer.results for unit in result.subset)
     required = units.subset(dataset.keep)
-    columns = {name: Column(name, dataset.kinds[name], False, why, False) for name, why in dataset.aside.items()}
+    columns = {name: ColumnSummary(name, dataset.kinds[name], False, why, False) for name, why in dataset.aside.items()}
     for unit, name in enumerate(study.names):
         substitutes = evidence.substitutes.get(unit, [])
-        columns[name] = Column(
+        columns[name] = ColumnSummary(
             name=name,
             kind=dataset.kinds.get(name, "group"),
             kept=unit in evidence.chosen,

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.stats import rankdata
 
 from fewer.assess.sample import Sample
-from fewer.table.notices import quoted
+from fewer.reading.notices import quoted
 
 GIVES_AWAY = 0.8
 """The share of the target's variation that one column must explain."""

@@ -3,12 +3,12 @@
 import numpy as np
 
 from fewer.assess.study import Study
-from fewer.scoring.answers import Importances
-from fewer.scoring.engines import stand_in
-from fewer.scoring.problem import Fold
-from fewer.scoring.running.work import importances_of
-from fewer.scoring.units import Subset
-from fewer.selectors.defaults import quick_forest
+from fewer.data.problem import Fold
+from fewer.data.units import Subset
+from fewer.models.answers import Importances
+from fewer.models.engines import stand_in
+from fewer.running.work import importances_of
+from fewer.selection.defaults import quick_forest
 
 MOST_SHUFFLED = 100
 """Past this many columns, a model that we cannot run natively lends its place to a forest."""

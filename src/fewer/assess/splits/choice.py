@@ -8,13 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from fewer.assess.findings import Split, SplitTrial
+from fewer.assess.findings import SplitSummary, SplitTrial
 from fewer.assess.splits.copies import copy_groups
 from fewer.assess.splits.layout import Layout
 from fewer.assess.splits.suspects import group_suspects, time_suspects
 from fewer.assess.splits.trial import Gap, large_gap
 from fewer.errors import InputError
-from fewer.table import Dataset
+from fewer.reading import Dataset
 
 ROW_ORDER = "row order"
 
@@ -23,7 +23,7 @@ ROW_ORDER = "row order"
 class Splitting:
     dataset: Dataset
     layout: Layout
-    split: Split
+    split: SplitSummary
     """Its number of folds is still to be filled in."""
     warnings: list[str] = field(default_factory=list)
     questions: list[str] = field(default_factory=list)
@@ -69,7 +69,11 @@ def choose_split(
     why = f"Rows were split {how}, because shuffled folds flatter: {_figures(widest)}. --split shuffled overrides this."
     other_kind = [_question(gap) for gap in likeliest.values() if gap is not widest]
     return Splitting(
-        dataset, layout, Split(kind, column, 0, why, True, trials=_trials([*likeliest.values()])), [why], other_kind
+        dataset,
+        layout,
+        SplitSummary(kind, column, 0, why, True, trials=_trials([*likeliest.values()])),
+        [why],
+        other_kind,
     )
 
 
@@ -77,18 +81,22 @@ def _as_asked(dataset: Dataset, layout: Layout) -> Splitting:
     layout = replace(layout, groups=dataset.groups, times=dataset.times)
     whole = f"each group of {dataset.group!r} stays on one side"
     if layout.splitter is not None:
-        split = Split("given", dataset.group, 0, f"Rows were split by {' '.join(repr(layout.splitter).split())}.")
+        split = SplitSummary(
+            "given", dataset.group, 0, f"Rows were split by {' '.join(repr(layout.splitter).split())}."
+        )
     elif dataset.time:
         also = f", and {whole}" if dataset.group else ""
-        split = Split("time", dataset.time, 0, f"Test rows are later in {dataset.time!r} than training rows{also}.")
+        split = SplitSummary(
+            "time", dataset.time, 0, f"Test rows are later in {dataset.time!r} than training rows{also}."
+        )
     elif dataset.group:
-        split = Split("group", dataset.group, 0, f"Rows were shuffled so that {whole}.")
+        split = SplitSummary("group", dataset.group, 0, f"Rows were shuffled so that {whole}.")
     elif (groups := copy_groups(dataset.X)) is not None:
         copies, layout = len(groups) - len(np.unique(groups)), replace(layout, groups=groups)
         description = f"Rows were shuffled; copies of a row ({copies:,} in all) shared its fold."
-        split = Split("shuffled", None, 0, description, copies=copies)
+        split = SplitSummary("shuffled", None, 0, description, copies=copies)
     else:
-        split = Split("shuffled", None, 0, "Rows were shuffled.")
+        split = SplitSummary("shuffled", None, 0, "Rows were shuffled.")
     return Splitting(dataset, layout, split)
 
 

@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 
 from fewer.assess.sample import as_codes
-from fewer.table.columns import Columns
+from fewer.data.columns import Columns
 
 FEWEST_DISTINCT = 30
 MOST_COLUMNS = 300

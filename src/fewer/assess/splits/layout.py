@@ -6,10 +6,10 @@ from typing import Any, Self
 import numpy as np
 from sklearn.model_selection import RepeatedKFold, RepeatedStratifiedKFold
 
+from fewer.data.folds import make_folds, shuffled_folds
+from fewer.data.problem import Fold
 from fewer.errors import InputError
-from fewer.scoring.folds import make_folds, shuffled_folds
-from fewer.scoring.problem import Fold
-from fewer.selectors.defaults import N_FOLDS
+from fewer.selection.defaults import N_FOLDS
 
 
 @dataclass(frozen=True)

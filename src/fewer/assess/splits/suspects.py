@@ -9,7 +9,7 @@ from scipy.stats import rankdata
 
 from fewer.assess.findings import SplitKind
 from fewer.assess.sample import as_codes, as_numbers
-from fewer.table.columns import Columns, Holds
+from fewer.data.columns import Columns, Holds
 
 MOST_SCREENED = 60
 MOST_SUSPECTS = 2

@@ -12,13 +12,13 @@ from fewer.assess.findings import SplitKind
 from fewer.assess.scale import Scale
 from fewer.assess.splits.layout import Layout
 from fewer.assess.splits.suspects import Suspect
+from fewer.data.problem import Fold, Problem
+from fewer.data.sampling import sample_rows
 from fewer.errors import InputError
-from fewer.scoring.engines import choose_fitter
-from fewer.scoring.metric import Metric
-from fewer.scoring.problem import Fold, Problem
-from fewer.scoring.sampling import sample_rows
-from fewer.selectors.defaults import default_scoring
-from fewer.selectors.posing import pose
+from fewer.metrics.scoring import Metric
+from fewer.models.engines import choose_fitter
+from fewer.selection.defaults import default_scoring
+from fewer.selection.posing import pose
 
 TREES = 25
 FEWEST_TRIED = 6

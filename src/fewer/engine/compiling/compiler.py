@@ -61,7 +61,8 @@ def _dispatcher(function: Any, variant: str) -> Any:
     # Numba's cache misses changes to callees in other files, and two processes that compile different variants of one
     # function can claim the same file. A name that is unique to the sources and the variant avoids both.
     twin = FunctionType(function.__code__, function.__globals__, function.__name__)
-    twin.__qualname__ = f"{function.__name__}_{hashlib.sha256((_build() + variant).encode()).hexdigest()[:16]}"
+    digest = hashlib.sha256((_build(function.__module__) + variant).encode())
+    twin.__qualname__ = f"{function.__name__}_{digest.hexdigest()[:16]}"
     dispatcher = numba.njit(**_FLAGS)(twin)
     with suppress(RuntimeError):  # no folder is writable, so every process compiles
         dispatcher.enable_caching()
@@ -69,8 +70,11 @@ def _dispatcher(function: Any, variant: str) -> Any:
 
 
 @cache
-def _build() -> str:
-    texts = [path.read_text(encoding="utf-8") for path in sorted(Path(__file__).parents[1].rglob("*.py"))]
+def _build(module: str) -> str:
+    """A kernel may call into its own engine's folder and this one, so an edit to another engine changes nothing."""
+    engines, own = Path(__file__).parents[1], module.removeprefix("fewer.engine.").partition(".")[0]
+    paths = [path for folder in ("compiling", own) for path in sorted((engines / folder).rglob("*.py"))]
+    texts = [path.read_text(encoding="utf-8") for path in (*paths, *engines.glob(f"{own}.py"))]
     settings = [getattr(config, name) for name in ("BOUNDSCHECK", "CPU_NAME")]
     return hashlib.sha256(repr((texts, settings, _FEATURES, llvmlite.binding.get_host_cpu_name())).encode()).hexdigest()
 

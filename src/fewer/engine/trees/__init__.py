@@ -1,0 +1,1 @@
+"""Decision trees and forests, compiled. `forest` and `walk` are the ways in."""

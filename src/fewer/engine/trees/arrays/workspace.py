@@ -1,0 +1,156 @@
+"""The arrays that trees live in, and the scratch space that one thread grows them with."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from fewer.engine.compiling.vector_type import VECTOR_BYTES
+from fewer.engine.trees.arrays.fold import TreeFold
+from fewer.engine.trees.arrays.ranks import Ranked
+
+LAST_TICKET = 0xFFFFFFFF
+WORD = 64
+"""Tickets are counted this many at a time."""
+
+HELD_SHIFT = 32
+"""A held-out row's entry is its number above its position among the sample's held-out rows."""
+
+UNGROWN, FINISHED = 0, -1
+"""Children without a record: one not looked at yet, and a leaf that no feature could ever split."""
+
+NO_FEATURE = -1
+"""Marks the record of a leaf that none of its drawn features could split, though another might."""
+
+_MOST_LANES = VECTOR_BYTES // 4
+
+NODE = np.dtype(
+    [
+        ("gain", np.float64),
+        ("feature", np.int32),
+        ("first_right", np.uint32),
+        ("ranks_right", np.uint32),  # how many ranks from `first_right` go right; the highest stands for a gap
+        ("last_drawn", np.uint32),  # the node tried every feature whose ticket is at most this
+        ("held_cut", np.int32),
+        ("left", np.int32),
+        ("right", np.int32),
+    ],
+    align=True,
+)
+
+SPAN = np.dtype(
+    [(name, np.int64) for name in ("start", "stop", "held_start", "held_stop", "node", "parent", "depth", "key")]
+)
+"""A node's place in a tree's `entries` and `held`, and how it was reached."""
+
+
+class Tree(NamedTuple):
+    """Every node owns a slice of `entries` and of `held`. Both end in room for a vector.
+
+    A node's record sits in `nodes` at the position where its rows are cut, so regrowing a subtree needs no allocator.
+    No cut falls at position 0: that record has the root as its left child, and cuts after the last row of either kind.
+    """
+
+    nodes: NDArray
+    entries: NDArray
+    held: NDArray[np.uint64]
+
+
+def allocate_trees(fold: TreeFold, count: int) -> Tree:
+    """Room for `count` trees, along a first axis."""
+    sample = fold.sample
+    rows = _most_rows(fold) + 1
+    return Tree(
+        np.empty((count, rows), NODE),
+        np.empty((count, rows + _MOST_LANES), sample.entries.dtype),
+        np.empty((count, len(sample.held) + _MOST_LANES), np.uint64),
+    )
+
+
+def forest_bytes(fold: TreeFold) -> int:
+    per_row = NODE.itemsize + fold.sample.entries.itemsize
+    return fold.settings.n_estimators * (_most_rows(fold) * per_row + 8 * len(fold.sample.held))
+
+
+def _most_rows(fold: TreeFold) -> int:
+    return min(len(fold.sample.rows), fold.sample.draws or len(fold.sample.rows))
+
+
+class Matrix(NamedTuple):
+    """One subset's ranks stored by row, so that a vector load fetches many columns.
+
+    A feature with gaps takes two columns: the first ranks them last, and the second ranks them first.
+    """
+
+    ranks: NDArray  # [row * width + column]
+    slots: NDArray[np.uint32]
+    salts: NDArray[np.uint32]
+    gaps_first: NDArray[np.uint32]
+    no_ticket: NDArray[np.uint32]  # all ones for a feature's second column, and past the last
+    added: NDArray[np.uint32]  # whether the parent subset lacks the column
+    changed: NDArray[np.uint32]  # slots that only one of this subset and its parent has
+
+
+class Workspace(NamedTuple):
+    matrix: Matrix
+    tickets: NDArray[np.uint32]  # by column
+    candidates: NDArray[np.uint32]  # the columns to try, and by candidate:
+    salts: NDArray[np.uint32]
+    gains: NDArray[np.float64]
+    cuts: NDArray[np.uint32]  # the highest rank that goes left
+    cells: NDArray  # [row * stride + lane]
+    by_lane: NDArray  # two vectors, for handing lanes to the groups that scan them
+    classes: NDArray[np.uint32]  # those present in the node
+    class_totals: NDArray
+    class_left: NDArray  # [class * lanes + lane]
+    draws: NDArray[np.uint32]  # how often the bootstrap drew each row
+    spare_entries: NDArray
+    spare_held: NDArray[np.uint64]
+    stack: NDArray
+    leaves: NDArray
+    splits: NDArray[np.uint32]
+    leaf_value: NDArray[np.float64]
+    stop_flag: NDArray[np.int32]
+
+
+def allocate_workspace(ranked: Ranked, fold: TreeFold, width: int, stop_flag: NDArray) -> Workspace:
+    """Enough for subsets and parents of up to `width` columns, counting a feature with gaps twice."""
+    sample, n_classes = fold.sample, max(fold.rules.n_classes, 1)
+    cell_type, rows = sample.entries.dtype, _most_rows(fold) + 1
+    lanes = VECTOR_BYTES // cell_type.itemsize
+    by_column = np.zeros((9, (width // WORD + 2) * WORD), np.uint32)
+    matrix = Matrix(
+        np.empty(ranked.ranks.shape[1] * width + VECTOR_BYTES, ranked.ranks.dtype),
+        *by_column[:5],
+        np.empty(2 * width + 1, np.uint32),
+    )
+    return Workspace(
+        matrix=matrix,
+        tickets=by_column[5],
+        candidates=by_column[6],
+        salts=by_column[7],
+        gains=np.empty(by_column.shape[1]),
+        cuts=by_column[8],
+        cells=_aligned((rows + 2) * lanes, cell_type),
+        by_lane=_aligned(2 * lanes, cell_type),
+        classes=np.empty(n_classes + _MOST_LANES, np.uint32),
+        class_totals=np.zeros(n_classes + _MOST_LANES, cell_type),
+        class_left=_aligned(n_classes * lanes, cell_type),
+        draws=np.empty(len(sample.rows), np.uint32),
+        spare_entries=np.empty(rows + _MOST_LANES, cell_type),
+        spare_held=np.empty(len(sample.held) + _MOST_LANES, np.uint64),
+        stack=np.empty(min(rows, fold.rules.max_depth) + 2, SPAN),
+        leaves=np.empty(rows, SPAN),
+        splits=np.empty(rows, np.uint32),
+        leaf_value=np.empty(fold.n_outputs),
+        stop_flag=stop_flag,
+    )
+
+
+def _aligned(length: int, dtype: DTypeLike) -> NDArray:
+    """An array on a cache line's boundary: a vector that straddles two lines takes twice as long."""
+    size = np.dtype(dtype).itemsize
+    padded = np.empty(length + math.ceil(VECTOR_BYTES / size), dtype)
+    skip = -padded.__array_interface__["data"][0] % VECTOR_BYTES // size
+    return padded[skip : skip + length]

@@ -1,0 +1,138 @@
+"""The best cuts of sorted columns: move one row after another from the right side to the left."""
+
+from typing import Any
+
+from fewer.engine.compiling.compiler import SHUFFLES_ARE_FAST, inlined, signed, unsigned
+from fewer.engine.compiling.vectors import (
+    convert,
+    full,
+    gather,
+    lane_count,
+    lane_numbers,
+    load,
+    lowest_bit,
+    maximum,
+    permute,
+    scatter,
+    store,
+    where,
+)
+from fewer.engine.trees.arrays.fold import ENTROPY, GINI, VARIANCE, Rules
+from fewer.engine.trees.arrays.workspace import Workspace
+from fewer.engine.trees.node.batch import Batch, earlier_pieces
+from fewer.engine.trees.node.gains import (
+    NO_CUT,
+    class_gain,
+    class_terms,
+    floats,
+    if_allowed,
+    large_floats,
+    leaves_enough,
+    term,
+    variance_gain,
+)
+from fewer.engine.trees.node.rows import Totals, label_of, row_shift, sum_lanes, weight_of
+
+GROUP = 8
+"""Lanes are scanned this many at a time, which fills a vector of floats."""
+
+
+@inlined
+def scan_sorted(work: Workspace, batch: Batch, rules: Rules, totals: Totals) -> tuple[Any, Any]:
+    """Returns the best gains and their cuts."""
+    lanes = lane_count(work.cells)
+    _start_pieces(work, batch, rules, totals)
+    for lane in range(0, lanes - batch.stride + batch.used, GROUP):
+        gains, cuts = _scan_group(work, batch, lane, rules, totals)
+        store(work.gains, batch.first + lane, gains)
+        store(work.cuts, batch.first + lane, convert(cuts, work.cuts))
+    if batch.stride < lanes:
+        _keep_best_piece(work, batch)
+    return load(work.gains, batch.first, lanes), convert(load(work.cuts, batch.first, lanes), work.cells)
+
+
+@inlined
+def _start_pieces(work: Workspace, batch: Batch, rules: Rules, totals: Totals) -> None:
+    """Note what lies to the left of each lane's sorted piece, and which cell follows it."""
+    lanes = lane_count(work.cells)
+    end, numbers = batch.length * lanes, lane_numbers(work.cells, lanes)
+    weights = weighted = numbers ^ numbers
+    for present in range(totals.classes):
+        store(work.class_left, work.classes[unsigned(present)] * lanes, weights)
+    if batch.stride < lanes:
+        store(work.cells, end, permute(load(work.cells, 0, lanes), numbers + batch.stride))
+        weights, weighted = sum_lanes(work.cells, end, rules)
+        weights, weighted = earlier_pieces(work, weights, batch.stride), earlier_pieces(work, weighted, batch.stride)
+        for first in range(0, end if totals.classes else 0, lanes):
+            for lane in range(lanes):
+                cell = signed(work.cells[unsigned(first + lane)])
+                work.class_left[unsigned(label_of(cell, rules) * lanes + lane)] += weight_of(cell, rules)
+        for present in range(totals.classes):
+            place = work.classes[unsigned(present)] * lanes
+            store(work.class_left, place, earlier_pieces(work, load(work.class_left, place, lanes), batch.stride))
+    store(work.by_lane, 0, weights)
+    store(work.by_lane, lanes, weighted)
+
+
+@inlined
+def _scan_group(work: Workspace, batch: Batch, lane: int, rules: Rules, totals: Totals) -> tuple[Any, Any]:
+    """The gain, and the highest rank that goes left. The first of equal cuts wins."""
+    # Each call has a constant criterion, so that it compiles to a loop of its own.
+    if rules.criterion == VARIANCE:
+        return _scan_by(work, batch, lane, rules, totals, VARIANCE)
+    if rules.criterion == GINI:
+        return _scan_by(work, batch, lane, rules, totals, GINI)
+    return _scan_by(work, batch, lane, rules, totals, ENTROPY)
+
+
+@inlined
+def _scan_by(work: Workspace, batch: Batch, lane: int, rules: Rules, totals: Totals, criterion: int) -> tuple[Any, Any]:
+    lanes, numbers = lane_count(work.cells), lane_numbers(work.cells, GROUP) + lane
+    cell = best_cell = load(work.cells, lane, GROUP)
+    best = left_terms = right_terms = node_terms = full(GROUP, NO_CUT)
+    left_rows = (numbers >> lowest_bit(batch.stride)) * batch.length
+    left_weight = floats(load(work.by_lane, lane, GROUP))
+    left_sum = large_floats(load(work.by_lane, lanes + lane, GROUP))
+    if criterion != VARIANCE:
+        left_terms, right_terms, node_terms = class_terms(work, lane, cell, rules, totals)
+    for row in range(1, min(batch.length, totals.rows - rules.min_leaf) + 1):
+        following = load(work.cells, row * lanes + lane, GROUP)
+        weight, labels = floats(weight_of(cell, rules)), label_of(cell, rules)
+        left_weight += weight
+        left_rows += 1
+        if criterion == VARIANCE:
+            left_sum += weight * floats(labels)
+            gain = variance_gain(left_weight, left_sum, totals)
+        else:
+            places = labels * lanes + numbers
+            counted = gather(work.class_left, 0, places)
+            scatter(work.class_left, 0, places, counted + weight_of(cell, rules))
+            left, right = floats(counted), floats(_class_totals(work, labels, rules) - counted)
+            left_terms += term(left + weight, rules) - term(left, rules)
+            right_terms += term(right - weight, rules) - term(right, rules)
+            gain = class_gain(left_terms, left_weight, right_terms, node_terms, rules, totals)
+        allowed = ((cell ^ following) >= 1 << row_shift(rules)) & leaves_enough(left_rows, rules, totals)
+        gain = if_allowed(gain, allowed, left_weight, totals)
+        best, best_cell, cell = maximum(gain, best), where(gain > best, cell, best_cell), following
+    return best, best_cell >> row_shift(rules)
+
+
+@inlined
+def _class_totals(work: Workspace, labels: Any, rules: Rules) -> Any:
+    lanes = lane_count(work.class_totals)
+    if SHUFFLES_ARE_FAST and rules.n_classes <= lanes:
+        return permute(load(work.class_totals, 0, lanes), labels)
+    return gather(work.class_totals, 0, labels)
+
+
+@inlined
+def _keep_best_piece(work: Workspace, batch: Batch) -> None:
+    gains, cuts = load(work.gains, batch.first, GROUP), load(work.cuts, batch.first, GROUP)
+    piece = batch.first + batch.stride
+    while piece < batch.first + lane_count(work.cells):
+        better = load(work.gains, piece, GROUP) > gains
+        gains = where(better, load(work.gains, piece, GROUP), gains)
+        cuts = where(better, load(work.cuts, piece, GROUP), cuts)
+        piece += batch.stride
+    store(work.gains, batch.first, gains)
+    store(work.cuts, batch.first, cuts)

@@ -1,0 +1,185 @@
+"""The append-only record of every candidate."""
+
+import math
+from bisect import bisect_right
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from fewer.data.units import Subset
+from fewer.evaluation.candidate import Candidate, pack, undominated, unpack
+from fewer.evaluation.limits import Limits
+
+MAX_ROWS = 2**22
+
+
+class Subsets(Protocol):
+    """Many subsets in a compact form."""
+
+    def sizes(self) -> np.ndarray: ...
+
+    def unpack_into(self, matrix: np.ndarray) -> None:
+        """Mark each subset's units in its row of a boolean [subset, unit] matrix."""
+
+
+class Listed(NamedTuple):
+    keys: Sequence[bytes]
+    lengths: Sequence[int]
+
+    def sizes(self) -> np.ndarray:
+        return np.array(self.lengths, np.intp)
+
+    def unpack_into(self, matrix: np.ndarray) -> None:
+        for row, key in zip(matrix, self.keys, strict=True):
+            row[unpack(key)] = True
+
+
+class Rows(NamedTuple):
+    subsets: Subsets
+    mean: np.ndarray
+    """NaN for a candidate that failed or was raced."""
+    std: np.ndarray
+    stage: str
+    raced: bool = False
+
+    @property
+    def statuses(self) -> np.ndarray:
+        return np.array(["ok", "raced" if self.raced else "failed"], object)[np.isnan(self.mean).view(np.int8)]
+
+
+class History(Mapping[str, np.ndarray]):
+    """Equal-length arrays with one row per candidate, built when they are asked for.
+
+    `support` is [candidate, column of X], and `n_features` counts units. `status` is "ok", "failed" (its score is
+    `error_score`) or "raced" (NaN). Past `MAX_ROWS` candidates the rows are the best of each size; `count` has all.
+    """
+
+    FIELDS = ("support", "n_features", "mean_test_score", "std_test_score", "status", "stage")
+
+    def __init__(self, unit_of_column: np.ndarray, limits: Limits) -> None:
+        self.count = 0
+        self.n_failed = 0
+        self.first_error = ""
+        self.best: Candidate | None = None
+        """Of an allowed size."""
+        self.best_by_size: dict[int, Candidate] = {}
+        self.best_by_cost: list[Candidate] = []
+        """If units have prices: the allowed candidates that beat every cheaper one, cheapest first."""
+        self.error_score = np.nan
+        self._limits = limits
+        self._unit_of_column = unit_of_column
+        self._n_units = int(unit_of_column.max()) + 1
+        self._rows: list[Rows] = []
+
+    def add(
+        self, subsets: Sequence[Subset], keys: Sequence[bytes], scores: np.ndarray, stage: str, raced: bool = False
+    ) -> list[float]:
+        """Record candidates from their [subset, fold] scores. Returns their means, with -inf for no score."""
+        mean, std = _mean_and_std(scores)
+        sizes, means, n_failed = list(map(len, subsets)), mean.tolist(), 0
+        for row, score in enumerate(means):
+            if raced or not math.isfinite(score):
+                mean[row], std[row], means[row] = np.nan, np.nan, -math.inf
+                n_failed += not raced
+        self.extend(Rows(Listed(keys, sizes), mean, std, stage, raced), len(subsets), n_failed)
+        for row in sorted(range(len(means)), key=means.__getitem__, reverse=True):
+            rival, score = self.best_by_size.get(sizes[row]), means[row]
+            if score > -math.inf and (rival is None or score >= rival.score or self._limits.costs is not None):
+                self.offer(Candidate(subsets[row], score, scores[row].copy(), stage))
+        return means
+
+    def note_error(self, cause: str) -> None:
+        self.first_error = self.first_error or cause
+
+    def extend(self, rows: Rows | None, count: int, n_failed: int) -> None:
+        """Count candidates, and keep their rows while there is room. None says that there will be no room."""
+        self.count += count
+        self.n_failed += n_failed
+        if rows is not None and self.count <= MAX_ROWS:
+            self._rows.append(rows)
+
+    def offer(self, candidate: Candidate) -> None:
+        if not self._limits.required <= candidate.subset:
+            return
+        rival = self.best_by_size.get(candidate.size)
+        if rival is None or candidate.beats(rival):
+            self.best_by_size[candidate.size] = candidate
+        if not self._limits.allows(candidate.size):
+            return
+        if self.best is None or candidate.beats(self.best):
+            self.best = candidate
+        if self._limits.costs is not None:
+            steps, cost = self.best_by_cost, self._limits.cost
+            dearer = bisect_right(steps, cost(candidate.subset), key=lambda step: cost(step.subset))
+            if not dearer or candidate.score >= steps[dearer - 1].score:
+                self.best_by_cost = undominated([*steps, candidate], cost)
+
+    @property
+    def is_complete(self) -> bool:
+        """Whether every candidate has its row."""
+        return sum(len(rows.mean) for rows in self._rows) == self.count
+
+    def __getitem__(self, field: str) -> np.ndarray:
+        if field not in self.FIELDS:
+            raise KeyError(field)
+        parts = (
+            self._rows
+            if self.is_complete
+            else [self._rows_of(self.best_by_size[size]) for size in sorted(self.best_by_size)]
+        )
+        match field:
+            case "support":
+                return self._support(parts)
+            case "n_features":
+                return _join([rows.subsets.sizes() for rows in parts], np.intp)
+            case "mean_test_score":
+                return _join([self._shown_means(rows) for rows in parts], float)
+            case "std_test_score":
+                return _join([rows.std for rows in parts], float)
+            case "status":
+                return _join([rows.statuses for rows in parts], object)
+        return np.array([rows.stage for rows in parts], object).repeat([len(rows.mean) for rows in parts])
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.FIELDS)
+
+    def __len__(self) -> int:
+        return len(self.FIELDS)
+
+    def __contains__(self, field: object) -> bool:
+        return field in self.FIELDS
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, History):
+            return NotImplemented
+        return all(np.array_equal(self[field], other[field], equal_nan="score" in field) for field in self)
+
+    def __repr__(self) -> str:
+        return f"History of {self.count:,} candidates: {', '.join(self)}"
+
+    def _rows_of(self, best: Candidate) -> Rows:
+        subsets = Listed([pack(best.subset, self._n_units)], [best.size])
+        return Rows(subsets, np.array([best.score]), np.array([best.fold_scores.std()]), best.stage)
+
+    def _shown_means(self, rows: Rows) -> np.ndarray:
+        return rows.mean if rows.raced else np.where(np.isnan(rows.mean), self.error_score, rows.mean)
+
+    def _support(self, parts: list[Rows]) -> np.ndarray:
+        matrix, first = np.zeros((sum(len(rows.mean) for rows in parts), self._n_units), bool), 0
+        for rows in parts:
+            rows.subsets.unpack_into(matrix[first : first + len(rows.mean)])
+            first += len(rows.mean)
+        return matrix if self._n_units == len(self._unit_of_column) else matrix[:, self._unit_of_column]
+
+
+@np.errstate(invalid="ignore", over="ignore")
+def _mean_and_std(scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Of each row, exactly as NumPy's methods give them, whose overhead would be much of a quick candidate's time."""
+    n_folds = scores.shape[1]
+    mean = np.add.reduce(scores, axis=1) / n_folds
+    return mean, np.sqrt(np.add.reduce(np.square(scores - mean[:, None]), axis=1) / n_folds)
+
+
+def _join(arrays: list[np.ndarray], dtype: type) -> np.ndarray:
+    return np.concatenate([np.empty(0, dtype), *arrays])

@@ -1,0 +1,1 @@
+"""How predictions are scored: one table of metrics, and a metric bound to a target."""

@@ -1,0 +1,49 @@
+"""Spreadsheets: one sheet's cells as text, laid out like a delimited file's."""
+
+import io
+
+from fewer.errors import InputError
+from fewer.reading.formats.frames import as_cell, as_text
+from fewer.reading.formats.header import HEAD_ROWS, find_header
+from fewer.reading.formats.layout import grid_of, table_in
+from fewer.reading.model import Cells
+from fewer.reading.names import loosely
+from fewer.reading.notices import Notice, listed, quoted
+from fewer.reading.options import ReadOptions
+
+
+def read_workbook(data: bytes, options: ReadOptions) -> Cells:
+    """The sheet asked for, or else the visible one with the most cells: cover sheets and notes are small."""
+    from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
+
+    try:
+        book = CalamineWorkbook.from_filelike(io.BytesIO(data))
+        visible = [sheet.name for sheet in book.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible]
+        names = visible if options.sheet is None else [_sheet_name(str(options.sheet), book.sheet_names)]
+        sheets = [book.get_sheet_by_name(name, load_merged_cells=False) for name in names]
+    except CalamineError as error:
+        raise InputError(
+            f"Cannot open the file as a workbook ({quoted(error)}). If it is a zip archive, unpack it first."
+        ) from error
+    sheets = [sheet for sheet in sheets if sheet.height]
+    if not sheets:
+        raise InputError(f"There is no table in {listed(names)}: the sheet is empty.")
+    sheet = max(sheets, key=lambda sheet: sheet.height * sheet.width)
+    values = sheet.to_python()
+    rows = [[as_cell(value) or "" for value in row] for row in values]
+    start = find_header(rows[:HEAD_ROWS]) or 0
+    if options.header:
+        rows[start] = [as_text(value) or "" for value in values[start]]
+    cells = table_in(grid_of(rows[start:]), rows[:start], options, [])
+    cells.heeded = ("sheet", "header")
+    if others := [other.name for other in sheets if other is not sheet]:
+        message = f"Read the largest sheet, {quoted(sheet.name)}; use --sheet for {listed(others)}."
+        cells.notices.insert(0, Notice("sheet", message, len(others), warning=True))
+    return cells
+
+
+def _sheet_name(wanted: str, names: list[str]) -> str:
+    numbers = {str(number): name for number, name in enumerate(names, 1)}
+    if name := (numbers | {loosely(name): name for name in names}).get(loosely(wanted)):
+        return name
+    raise InputError(f"The workbook has no sheet {quoted(wanted)}. Give --sheet one of {listed(names, 10)}.")

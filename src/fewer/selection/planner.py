@@ -1,0 +1,61 @@
+"""What `search="auto"` runs. It goes by the table's shape and never by a clock, so a seed fixes the plan."""
+
+from typing import NamedTuple
+
+from fewer.evaluation.evaluator import Evaluator
+from fewer.search import Annealing, Elimination, Exhaustive, Finalists, HillClimbing, Sequential, Shortlist
+from fewer.search.base import Search
+
+EXHAUSTIVE_SECONDS = 2.0
+SEARCH_SECONDS = 5.0
+"""What a search of subsets may cost, on one thread."""
+ELIMINATION_SECONDS = 12.0
+"""Past this, a tall table is searched on samples."""
+SAMPLE_ROWS = (4_000, 16_000)
+NARROW = 30
+"""Up to this many columns, a forward search can try them all at every move without fitting much noise."""
+FEWEST_EVALUATIONS, MOST_STEPS = 150, 1000
+
+
+class Plan(NamedTuple):
+    stages: list[Search]
+    sentence: str
+
+
+def plan(evaluator: Evaluator) -> Plan:
+    fitter, n_units, n_rows = evaluator.fitter, evaluator.n_units, evaluator.problem.columns.n_rows
+    sizes = Elimination("auto").sizes(n_units, evaluator.min_size, evaluator.max_size)
+    elimination_seconds = (evaluator.n_folds + 1) * sum(map(fitter.cost, sizes))
+    is_forest = fitter.engine == "native" and hasattr(evaluator.problem.estimator, "n_estimators")
+
+    count, seconds = evaluator.every_cost(frozenset(range(n_units)))
+    if count <= evaluator.evaluations_left and (count <= 7 or seconds <= (0 if is_forest else EXHAUSTIVE_SECONDS)):
+        there_are = "there is only one subset" if count == 1 else f"there are only {count:,} subsets"
+        return Plan([Exhaustive()], f"exhaustive search, since {there_are}")
+
+    samples = [rows for rows in SAMPLE_ROWS if 2 * rows <= n_rows]
+    ranks_well = is_forest or (fitter.is_linear and n_units > NARROW)
+    if ranks_well and (elimination_seconds <= ELIMINATION_SECONDS or not samples):
+        screen = ", screened by an F-test" if n_units > len(evaluator.problem.folds[0].train) else ""
+        return Plan([Elimination("auto", "distinct")], f"elimination by importance less overlap{screen}")
+
+    one_subset = evaluator.n_folds * fitter.cost(min(n_units, evaluator.max_size, NARROW // 2))
+    affordable = min(SEARCH_SECONDS / one_subset, evaluator.evaluations_left)
+    if not is_forest and affordable >= FEWEST_EVALUATIONS and (n_units <= NARROW or n_rows >= 2 * n_units):
+        return _search_subsets(n_units, int(affordable), samples[0] if samples else None)
+
+    stages: list[Search] = [Shortlist(rows, keep=0.5) for rows in samples[:-1]]
+    stages += [Shortlist(samples[-1] if samples else None), Finalists()]
+    on = f" on {' and then '.join(f'{rows:,}' for rows in samples)} rows" if samples else ""
+    return Plan(stages, f"elimination by a quick forest{on}, then its finalists scored by the model on all rows")
+
+
+def _search_subsets(n_units: int, affordable: int, sample: int | None) -> Plan:
+    """For a quick model that gives no steady ranking of its own, such as a single tree."""
+    steps = min(MOST_STEPS, affordable // 2 if n_units <= NARROW else affordable)
+    if n_units > NARROW:
+        return Plan(
+            [Shortlist(sample), Annealing(steps)], f"a quick forest's ranking, then {steps:,} steps of annealing"
+        )
+    forward = Sequential(early_dropping=0.0 if affordable >= 500 else 0.3, lookahead=3)
+    return Plan([forward, HillClimbing(steps)], f"forward search, then {steps:,} steps of hill climbing")

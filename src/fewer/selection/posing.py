@@ -1,0 +1,191 @@
+"""From what a user passes to a checked `Problem`, with our defaults filled in."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import narwhals as nw
+import numpy as np
+from sklearn.base import is_classifier, is_regressor
+
+from fewer.data.columns import Columns
+from fewer.data.folds import make_folds, reshuffled, shuffles
+from fewer.data.problem import Fold, Problem
+from fewer.data.seeding import seed_from, seeded
+from fewer.data.task import infer_task
+from fewer.data.units import Units
+from fewer.errors import InputError
+from fewer.metrics.scoring import Metric
+from fewer.models.named import named_model
+from fewer.models.plain.numbered_classes import for_any_labels
+from fewer.selection.defaults import default_folds, default_repeats, default_scoring
+
+NEED_EVERY_CLASS = ("roc_auc", "average_precision")
+
+
+def pose(
+    estimator: Any,
+    X: Any,
+    y: Any,
+    *,
+    search: Any = None,
+    task: str = "auto",
+    scoring: Any = None,
+    cv: Any = None,
+    groups: Any = None,
+    sample_weight: Any = None,
+    feature_groups: Any = None,
+    fit_params: Mapping[str, Any] | None = None,
+    seed: int = 0,
+) -> Problem:
+    """`estimator` may be a model's name. None, for it, `scoring` or `cv`, is our own choice."""
+    table = _table(X)
+    target = _target(y, table.n_rows)
+    repeats = default_repeats(estimator, search, table.n_rows)
+    estimator = _model(estimator, y, task, table)
+    task = "classification" if is_classifier(estimator) else "regression"
+    target = _classes(target) if task == "classification" else _quantities(target)
+    estimator = seeded(for_any_labels(estimator, target), seed)
+    metric = Metric.of(default_scoring(estimator, target) if scoring is None else scoring, estimator, target)
+    groups = None if groups is None else _groups(groups, table.n_rows)
+    weights = None if sample_weight is None else _weights(sample_weight, table.n_rows)
+    if cv is None:
+        folds = default_folds(target, task, groups, seed, repeats)
+    else:
+        folds = make_folds(cv, table.X, target, groups, stratify=task == "classification", seed=seed)
+    units, test_weights = Units(table, feature_groups), weights if metric.takes_weights else None
+    weighted_folds = _with_weight(folds, weights, test_weights)
+    _check_rare_classes(target, weighted_folds, metric, weights)
+    return Problem(
+        table, target, units, estimator, metric, folds, seed, groups, weights, test_weights, fit_params or {}
+    )
+
+
+def fresh_folds(problem: Problem, cv: Any) -> list[Fold] | None:
+    """Other folds of the same kind, or None if `cv` allows only the one set."""
+    seed = seed_from(np.random.default_rng([problem.seed, 1]))
+    if cv is None:
+        return default_folds(problem.y, problem.task, problem.groups, seed)
+    if shuffles(cv):
+        return make_folds(reshuffled(cv, seed), problem.columns.X, problem.y, problem.groups, stratify=False, seed=seed)
+    return None
+
+
+def _table(X: Any) -> Columns:
+    table = Columns(X)
+    if not table.n_columns:
+        raise InputError(f"X has 0 feature(s) (shape={table.X.shape}) while a minimum of 1 is required.")
+    if table.n_rows < 2:
+        raise InputError(f"X has {table.n_rows} sample(s), and at least 2 rows are needed to hold one out.")
+    if not table.is_frame and table.X.dtype.kind == "c":
+        raise InputError("Complex data not supported; pass the real and imaginary parts as columns of their own.")
+    return table
+
+
+def _per_row(name: str, values: Any, n_rows: int) -> np.ndarray:
+    array = np.asarray(values)
+    array = array[:, 0] if array.shape[1:] == (1,) else array
+    if array.shape[:1] != (n_rows,):
+        raise InputError(f"{name} has shape {array.shape} but X has {n_rows:,} rows; give one value per row.")
+    return array
+
+
+def _count_missing(given: Any, array: np.ndarray) -> int:
+    if (
+        isinstance(series := nw.from_native(given, series_only=True, pass_through=True), nw.Series)
+        and series.null_count()
+    ):
+        return int(series.null_count())
+    if array.dtype == object:
+        return sum(value is None or value != value for value in array.ravel())
+    return int((~np.isfinite(array)).sum()) if array.dtype.kind == "f" else 0
+
+
+def _target(y: Any, n_rows: int) -> np.ndarray:
+    if y is None:
+        raise InputError("Selection requires y to be passed, but the target y is None.")
+    target = _per_row("y", y, n_rows)
+    if missing := _count_missing(y, target):
+        raise InputError(f"y has {missing:,} missing (NaN) or infinite values; drop those rows first.")
+    # Numbers that arrive as Python objects become a plain array; text stays as it is.
+    return (
+        np.array(target.tolist())
+        if target.dtype == object and not any(isinstance(label, str) for label in target.ravel())
+        else target
+    )
+
+
+def _model(estimator: Any, y: Any, task: str, table: Columns) -> Any:
+    if estimator is None or isinstance(estimator, str):
+        return named_model(estimator or "forest", infer_task(y, task), *table.X.shape, is_sparse=table.is_sparse)
+    if isinstance(estimator, type) or not hasattr(estimator, "fit"):
+        raise InputError(
+            f"estimator must be a model such as RandomForestClassifier(), a name or None, not {estimator!r}."
+        )
+    if task != "auto" and (is_regressor if infer_task(y, task) == "classification" else is_classifier)(estimator):
+        raise InputError(f"task is {task!r}, which {type(estimator).__name__} does not do; change one of the two.")
+    return estimator
+
+
+def _classes(target: np.ndarray) -> np.ndarray:
+    if target.dtype.kind == "f" and (target != target.round()).any():
+        raise InputError("Unknown label type: y has fractions, which are not classes; use a regressor, or text labels.")
+    if target.dtype == object and not all(isinstance(label, str) for label in target.ravel()):
+        raise InputError("y mixes text and numbers; make its labels one or the other.")
+    if (target == target.flat[0]).all():
+        raise InputError(f"y has only one class, {target.flat[0]}; there is nothing to predict.")
+    # NumPy sorts its own text many times faster than Python's.
+    return target.astype(str) if target.dtype == object else target
+
+
+def _quantities(target: np.ndarray) -> np.ndarray:
+    if target.dtype.kind not in "biuf":
+        raise InputError("y is not numeric, so it cannot be regressed on; use a classifier, or convert it to numbers.")
+    return target
+
+
+def _groups(given: Any, n_rows: int) -> np.ndarray:
+    groups = _per_row("groups", given, n_rows)
+    if missing := _count_missing(given, groups):
+        raise InputError(f"groups has {missing:,} missing values; give each of those rows a group.")
+    return groups.astype(str) if groups.dtype == object else groups
+
+
+def _weights(given: Any, n_rows: int) -> np.ndarray:
+    weights = (
+        np.full(n_rows, given, float) if np.isscalar(given) else _per_row("sample_weight", given, n_rows).astype(float)
+    )
+    if weights.ndim != 1 or not np.isfinite(weights).all() or (weights < 0).any():
+        raise InputError("sample_weight must be one finite number per row, and not negative.")
+    if not weights.any():
+        raise InputError("Every sample_weight is zero; at least one weight must be non-zero.")
+    return weights
+
+
+def _with_weight(folds: list[Fold], weights: np.ndarray | None, test_weights: np.ndarray | None) -> list[Fold]:
+    """The folds less their rows of zero weight, which neither teach nor count."""
+    if weights is None or weights.all():
+        return folds
+    left = [
+        Fold(train[weights[train] > 0], test if test_weights is None else test[weights[test] > 0])
+        for train, test in folds
+    ]
+    if not all(len(rows) for fold in left for rows in fold):
+        raise InputError(
+            f"One of the {len(folds)} folds has only rows whose sample_weight is zero; drop those rows first."
+        )
+    return left
+
+
+def _check_rare_classes(target: np.ndarray, folds: list[Fold], metric: Metric, weights: np.ndarray | None) -> None:
+    if target.ndim > 1 or not (metric.name or "").startswith(NEED_EVERY_CLASS):
+        return
+    labels, codes = np.unique(target, return_inverse=True)
+    counts = np.bincount(codes if weights is None else codes[weights > 0], minlength=len(labels))
+    counted = "row(s)" if weights is None else "row(s) of non-zero weight"
+    for rows in (rows for fold in folds for rows in fold):
+        if len(absent := np.flatnonzero(np.bincount(codes[rows], minlength=len(labels)) == 0)):
+            raise InputError(
+                f"The class {labels.tolist()[absent[0]]!r} has {counts[absent[0]]:,} {counted}, too few or too "
+                f"bunched for each of {len(folds)} folds to hold one, which {metric} needs; "
+                "use fewer, stratified folds."
+            )
