@@ -19,10 +19,10 @@ from sklearn.tree import DecisionTreeClassifier
 from benchmarks.measure import Row
 from fewer import Selector
 from fewer.data.units import Subset
+from fewer.errors import Stopped
 from fewer.evaluation.evaluator import Evaluator
 from fewer.evaluation.limits import Limits
-from fewer.models.answers import Scores, Stopped
-from fewer.models.engines import choose_fitter
+from fewer.models.answers import Scores
 from fewer.models.fitter import Fitter
 from fewer.running.budget import Budget
 from fewer.search import Annealing, Boruta, Genetic, Handoff, HillClimbing, Pareto, Random, Search, Sequential
@@ -36,8 +36,6 @@ SEEDS = range(10)
 class Relay(Fitter):
     """Passes questions on to a native fitter, and counts the fits."""
 
-    engine = "native"
-
     def __init__(self, fitter: Fitter) -> None:
         super().__init__(fitter.problem)
         self.fitter, self.fits = fitter, 0
@@ -50,12 +48,10 @@ class Relay(Fitter):
 class Truth(Fitter):
     """Looks scores up among those of every subset."""
 
-    engine = "native"
-
     def __init__(self, fitter: Fitter) -> None:
         super().__init__(fitter.problem)
         self.width = len(self.problem.units)
-        self.table = fitter.score_every(range(self.width), frozenset(), range(len(self.problem.folds))).T
+        self.table = fitter.walk(range(self.width), frozenset()).T
         self.means = self.table.mean(axis=1)
 
     def score(self, subsets: Sequence[Subset], folds: Sequence[int], near: Subset | None = None) -> Scores:
@@ -70,7 +66,7 @@ def load(data: Path, name: str, rows: int | None = None, width: int | None = Non
 
 def native(X: pl.DataFrame, y: pl.Series, folds: int, scoring: str, seed: int = 0) -> Fitter:
     cv = StratifiedKFold(folds, shuffle=True, random_state=seed)
-    return choose_fitter(pose(TREE, X, y, scoring=scoring, cv=cv, seed=seed), "native")
+    return Fitter(pose(TREE, X, y, scoring=scoring, cv=cv, seed=seed), "native")
 
 
 def searched(search: Search, evaluator: Evaluator, seed: int = 0) -> Evaluator:

@@ -8,14 +8,14 @@ from fewer.assess.columns.association import association
 from fewer.assess.columns.leaks import find_leaks
 from fewer.assess.sample import Sample
 from fewer.data.columns import Columns
-from fewer.data.sampling import sample_rows
+from fewer.data.target import Target
 from fewer.data.units import Units
 from tests.assess.tables import planted, visits
 
 
 def sample_of(X, y, classify=False):
     columns = Columns(X)
-    return Sample.of(columns, Units(columns), y, classify, 0)
+    return Sample.of(columns, Units(columns), Target.of(y, "classification" if classify else "regression"), 0)
 
 
 def leaks_of(frame, groups=None):
@@ -82,7 +82,7 @@ def test_association_is_spearman_the_correlation_ratio_and_cramers_v():
 
 def test_a_sample_keeps_a_rare_class():
     y = np.arange(100_000) % 5_000 == 0
-    assert y[sample_rows(y, True, 1_000, 0, per_class=100)].sum() == 20
+    assert y[Target.of(y, "classification").sample(1_000, 0, per_class=100)].sum() == 20
 
 
 def test_the_interval_is_wider_than_that_of_independent_folds():

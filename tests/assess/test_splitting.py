@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 
 from fewer.assess.splits.choice import choose_split
 from fewer.assess.splits.copies import copy_groups
-from fewer.assess.splits.layout import Layout
+from fewer.data.split import Split
+from fewer.data.target import Target
 from fewer.errors import InputError
 from fewer.reading import ReadOptions, prepare, read
 from tests.assess.tables import planted, series, visits
@@ -16,7 +17,7 @@ from tests.assess.tables import planted, series, visits
 
 def split_of(frame, may_switch=True, **options):
     prepared = partial(prepare, read(frame, ReadOptions()), "y", **options)
-    return choose_split(prepared(), prepared, Layout(), may_switch=may_switch, scoring=None, seed=0, threads=1)
+    return choose_split(prepared(), prepared, Split(), may_switch=may_switch, scoring=None, seed=0, threads=1)
 
 
 @pytest.mark.parametrize(
@@ -118,7 +119,7 @@ def test_few_distinct_rows_are_not_copies():
 def test_forward_folds_never_train_on_the_present_or_on_a_tested_group(rows, grouped):
     times, groups = np.array(rows).T
     try:
-        folds = Layout(groups if grouped else None, times).folds(np.arange(len(rows)), False, 0)
+        folds = Split(groups if grouped else None, times).folds(Target.of(np.arange(len(rows)), "regression"), 0)
     except InputError:
         assert grouped or np.median(times) <= times.min() or times.min() == times.max()
         return

@@ -5,16 +5,21 @@ from sklearn.tree import DecisionTreeRegressor
 
 from fewer.models.answers import Scores
 from fewer.models.fitter import Fitter
+from fewer.ranking.elimination import Descent, eliminate
 from fewer.selection.posing import pose
 
 
-class Formula(Fitter):
-    engine = "native"
+def descend(fitter, fold, sizes, kind, required=frozenset()):
+    descent = Descent(frozenset(range(sizes[0])), sizes, required)
+    list(eliminate([descent], lambda rank: [fitter.step(descent.units, fold, kind if rank else None)]))
+    return descent
 
+
+class Formula(Fitter):
     def __init__(self, n_units, formula, n_folds=5):
         X = np.random.default_rng(0).normal(size=(2 * n_folds, n_units))
         super().__init__(pose(DecisionTreeRegressor(), X, X[:, 0], cv=n_folds))
-        self.formula, self.fits = formula, 0
+        self.formula, self.fits, self.spreads = formula, 0, "not"
 
     def score(self, subsets, folds, near=None):
         self.fits += len(subsets) * len(folds)
@@ -31,13 +36,11 @@ class Additive(Formula):
     def __init__(self, gains, walks=True):
         super().__init__(gains.shape[1], lambda subset, fold: gains[fold, sorted(subset)].sum(), len(gains))
         self.gains, self.walks, self.blocks = gains, walks, 0
+        self.backend.walk_cost = lambda n_free, n_required: 1e-9 if walks else None
 
-    def walk_cost(self, n_free, n_required):
-        return 1e-9 if self.walks else None
-
-    def score_every(self, free, required, folds):
+    def walk(self, free, required):
         self.blocks += 1
         scores = self.gains[:, sorted(required)].sum(axis=1, keepdims=True)
         for unit in free:
             scores = np.hstack([scores, scores + self.gains[:, [unit]]])
-        return scores[list(folds)]
+        return scores

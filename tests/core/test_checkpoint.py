@@ -11,9 +11,9 @@ from sklearn.datasets import make_classification
 from sklearn.naive_bayes import GaussianNB
 
 from fewer import InputError, Selector
+from fewer.errors import Stopped
 from fewer.evaluation import every_subset as walk
 from fewer.evaluation.evaluator import Evaluator
-from fewer.models.answers import Importances, Stopped
 from fewer.running.budget import Budget
 from fewer.running.checkpoint import open_checkpoint
 from fewer.running.journal import Journal
@@ -153,10 +153,8 @@ def test_a_file_of_format_1_can_be_read(path, monkeypatch):
     with open_checkpoint(shutil.copy(SAMPLE, path)) as checkpoint:
         journal = Journal(checkpoint, Additive(np.zeros((2, 3))))
         rows, scores = journal.load_scores([frozenset([1]), frozenset([0, 2]), frozenset([2])], [0, 1])
-        found = journal.load(Importances, (frozenset([0, 2]), "model", None))
         assert checkpoint.seed(0) == 7
     assert (rows, scores.values[0].tolist(), scores.errors) == ([1, 2], [0.5, 0.75], {1: "ValueError: no"})
-    assert (found.real.tolist(), found.shadow) == ([1, 2], None)
 
 
 @pytest.mark.parametrize("name", [True, ""])

@@ -24,6 +24,7 @@ def fit(engine, **options):
         DecisionTreeClassifier(),
         ["elimination", "exhaustive"],
         scoring="accuracy",
+        size="best",
         engine=engine,
         random_state=0,
         **options,

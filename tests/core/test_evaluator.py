@@ -3,10 +3,10 @@ import math
 import numpy as np
 import pytest
 
-from fewer.evaluation.candidate import pack, unpack
+from fewer.data.units import pack, unpack
+from fewer.errors import Stopped
 from fewer.evaluation.evaluator import Evaluator
 from fewer.evaluation.limits import Limits
-from fewer.models.answers import Stopped
 from fewer.running.budget import Budget
 from tests.core.made_up import Formula
 

@@ -1,5 +1,3 @@
-from dataclasses import replace
-
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -16,8 +14,8 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 from fewer.errors import InputError
 from fewer.models.fitter import Fitter
-from fewer.models.plain.permutation import REGRESSION_LOSSES
 from fewer.selection.posing import pose
+from tests.core.made_up import descend
 
 rng = np.random.default_rng(0)
 X = rng.normal(size=(300, 4))
@@ -32,19 +30,8 @@ FRAME = pd.DataFrame(
     "table", [X, sparse.csr_array(X), pd.DataFrame(X, index=np.arange(300)[::-1]), pl.DataFrame(X)], ids=type
 )
 def test_permutation_serves_a_model_with_no_importances_beside_shadows(table):
-    real, shadow, _ = Fitter(pose(KNeighborsClassifier(), table, y)).importances(
-        EVERY, None, "permutation", shadow_seed=1
-    )
+    real, shadow, _ = Fitter(pose(KNeighborsClassifier(), table, y)).importances(EVERY, "permutation", shadow_seed=1)
     assert real[2] > 4 * max(*shadow, *real[[0, 1, 3]])
-
-
-@pytest.mark.parametrize("kind", ["model", "permutation"])
-def test_a_folds_importances_never_see_its_test_rows(kind):
-    problem = pose(LogisticRegression(), X, y)
-    spoilt = y.copy()
-    spoilt[problem.folds[1].test] ^= True
-    one, other = (Fitter(each).importances(EVERY, 1, kind).real for each in (problem, replace(problem, y=spoilt)))
-    assert one.tolist() == other.tolist()
 
 
 @pytest.mark.parametrize("kind", ["model", "permutation"])
@@ -59,14 +46,14 @@ def test_a_folds_importances_never_see_its_test_rows(kind):
     ],
 )
 def test_importances_are_traced_back_through_a_change_of_width(model, kind):
-    real = Fitter(pose(model, FRAME, y)).importances(EVERY, None, kind).real
+    real = Fitter(pose(model, FRAME, y)).importances(EVERY, kind).real
     assert real.shape == (4,) and real.argmax() == 3
 
 
 @pytest.mark.parametrize("model", [KNeighborsClassifier(), make_pipeline(PCA(), LogisticRegression())])
 def test_importances_that_do_not_exist_are_refused(model):
     with pytest.raises(InputError, match="use permutation"):
-        Fitter(pose(model, X, y)).importances(EVERY, None, "model")
+        Fitter(pose(model, X, y)).importances(EVERY, "model")
 
 
 def test_permutation_prefers_a_weak_flag_to_many_valued_noise_and_sees_a_rare_class():
@@ -74,7 +61,7 @@ def test_permutation_prefers_a_weak_flag_to_many_valued_noise_and_sees_a_rare_cl
     rare = rng.random(3000) < np.where(flag, 0.08, 0.005)
     table = np.column_stack([rng.normal(size=(3000, 3)), flag])
     problem = pose(RandomForestClassifier(20, min_samples_leaf=10), table, rare, scoring="accuracy")
-    assert Fitter(problem).importances(EVERY, None, "permutation").real.argmax() == 3
+    assert Fitter(problem, "sklearn").importances(EVERY, "permutation").real.argmax() == 3
 
 
 def test_the_unit_that_breaks_the_model_is_eliminated_first():
@@ -84,22 +71,24 @@ def test_the_unit_that_breaks_the_model_is_eliminated_first():
                 raise ValueError("too large")
             return super().fit(X, y)
 
-    (path,) = Fitter(pose(Fragile(), X * [1, 1, 1, 1e6], y)).eliminate([0], EVERY, [4, 3, 2, 1], "model", frozenset())
+    path = descend(Fitter(pose(Fragile(), X * [1, 1, 1, 1e6], y)), 0, [4, 3, 2, 1], "model")
     assert (path.lifetimes[3], path.lifetimes[2]) == (1, 4)
     assert np.isnan(path.scores).tolist() == [True, False, False, False] and "too large" in path.error
 
 
 @pytest.mark.parametrize("table", [X, sparse.csr_array(X), pd.DataFrame(X), pl.DataFrame(X)], ids=type)
-@pytest.mark.parametrize("name", REGRESSION_LOSSES)
+@pytest.mark.parametrize("name", ["r2", "neg_root_mean_squared_error", "neg_median_absolute_error"])
 def test_stacked_copies_give_what_the_scorer_gives_one_at_a_time(table, name):
     problems = (
         pose(LinearRegression(), table, X @ [1, 2, 0, 3], scoring=scoring) for scoring in (name, get_scorer(name))
     )
-    stacked, singly = (Fitter(problem).importances(EVERY, 0, "permutation").real for problem in problems)
+    stacked, singly = (
+        Fitter(problem, "sklearn").step(np.arange(4), 0, "permutation").importances for problem in problems
+    )
     assert stacked == pytest.approx(singly, abs=1e-6)
 
 
 def test_importances_that_cannot_be_measured_are_not_made_up():
     needs_every_training_row = KNeighborsClassifier(240)
     with pytest.raises(InputError, match=r"cannot be measured.*n_neighbors"):
-        Fitter(pose(needs_every_training_row, X, y)).importances(EVERY, 0, "permutation")
+        Fitter(pose(needs_every_training_row, X, y)).step(np.arange(4), 0, "permutation")

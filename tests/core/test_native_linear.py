@@ -14,14 +14,13 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MinMaxScaler, StandardScaler
 from threadpoolctl import threadpool_info
 
-from fewer.data.columns import Columns
-from fewer.data.problem import Fold, Problem
-from fewer.data.units import Units
-from fewer.engine.linear.metrics import METRICS
-from fewer.metrics.scoring import Metric
+from fewer.metrics.table import METRICS
 from fewer.models.fitter import Fitter
-from fewer.models.linear.fitter import LinearFitter
+from fewer.models.linear.backend import RidgeBackend
+from fewer.selection.posing import pose
+from tests.core.made_up import descend
 
+OF_VALUES = {row.name for row in METRICS.values() if row.response == "values"}
 FOLDS = range(3)
 MODELS = [
     LinearRegression(),
@@ -50,14 +49,12 @@ def table(kind, n_rows=90, n_columns=7):
     return X, y
 
 
-def problem_of(estimator, X, y, scoring=None, groups=None, **options):
-    columns, folds = Columns(X), [Fold(*fold) for fold in KFold(len(FOLDS)).split(y)]
-    return Problem(columns, y, Units(columns, groups), estimator, Metric.of(scoring, estimator, y), folds, **options)
+def problem_of(estimator, X, y, scoring="r2", groups=None, **options):
+    return pose(estimator, X, y, scoring=scoring, feature_groups=groups, **{"cv": KFold(len(FOLDS))} | options)
 
 
 def both(problem):
-    assert LinearFitter.why_not(problem) is None
-    return LinearFitter(problem, raise_errors=True), Fitter(problem, raise_errors=True)
+    return Fitter(problem, "native", raise_errors=True), Fitter(problem, "sklearn", raise_errors=True)
 
 
 def assert_same_scores(problem, near=frozenset({0, 2, 3, 4})):
@@ -78,11 +75,10 @@ def test_scores_are_scikit_learns(estimator, kind):
 
 
 @pytest.mark.parametrize("weighted", [False, True])
-@pytest.mark.parametrize("scoring", METRICS)
+@pytest.mark.parametrize("scoring", sorted(OF_VALUES))
 def test_each_metric_is_scikit_learns(scoring, weighted):
     weights = np.arange(90.0) % 4 if weighted else None
-    test_weights = None if scoring == "neg_max_error" else weights
-    assert_same_scores(problem_of(Ridge(), *table("plain"), scoring, weights=weights, test_weights=test_weights))
+    assert_same_scores(problem_of(Ridge(), *table("plain"), scoring, sample_weight=weights))
 
 
 def test_a_declared_group_moves_as_one():
@@ -105,7 +101,7 @@ def test_a_scorer_that_raises_fails_only_its_subset():
     def scorer(model, X, y):
         return 1 / (X.shape[1] - 1)
 
-    scores = LinearFitter(problem_of(Ridge(), *table("plain"), scorer)).score([frozenset({0}), frozenset({0, 1})], [0])
+    scores = Fitter(problem_of(Ridge(), *table("plain"), scorer)).score([frozenset({0}), frozenset({0, 1})], [0])
     np.testing.assert_equal(scores.values, [[np.nan], [1]])
     assert list(scores.errors) == [0]
 
@@ -123,10 +119,10 @@ def test_a_scorer_that_raises_fails_only_its_subset():
 def test_importances_and_elimination_are_those_of_the_plain_path(estimator, data, kind):
     native, plain = both(problem := problem_of(estimator, *data))
     start = frozenset(range(len(problem.units)))
-    expected = plain.importances(start, None, kind).real
-    np.testing.assert_allclose(native.importances(start, None, kind).real, expected, rtol=1e-6, atol=1e-9)
-    question = [None, 1], start, range(len(start), 1, -2), kind, frozenset({6})
-    for ours, theirs in zip(native.eliminate(*question), plain.eliminate(*question), strict=True):
+    expected = plain.importances(start, kind).real
+    np.testing.assert_allclose(native.importances(start, kind).real, expected, rtol=1e-6, atol=1e-9)
+    for fold in (None, 1):
+        ours, theirs = (descend(each, fold, range(len(start), 1, -2), kind, frozenset({6})) for each in (native, plain))
         np.testing.assert_array_equal(ours.lifetimes, theirs.lifetimes)
         np.testing.assert_allclose(ours.scores, theirs.scores, rtol=1e-6)
 
@@ -152,7 +148,8 @@ def test_blas_has_one_thread_while_scoring_and_its_own_count_afterwards():
 
     before = most_threads()
     native, _ = both(problem_of(Ridge(), *table("plain"), most_threads))
-    assert native.score([frozenset({0})], [0]).values == 1
+    with native.in_use():
+        assert native.score([frozenset({0})], [0]).values == 1
     assert most_threads() == before
 
 
@@ -176,22 +173,21 @@ def test_a_wide_table_needs_no_square_matrix():
     ids=repr,
 )
 def test_other_models_are_declined(estimator):
-    assert LinearFitter.why_not(problem_of(estimator, *table("plain")))
+    assert RidgeBackend.why_not(problem_of(estimator, *table("plain")))
 
 
 def test_other_data_is_declined():
     X, y = table("plain")
-    assert "sparse" in LinearFitter.why_not(problem_of(Ridge(), sparse.csr_array(X), y))
-    assert "target" in LinearFitter.why_not(problem_of(Ridge(), X, np.c_[y, y]))
-    assert "missing" in LinearFitter.why_not(problem_of(Ridge(), *table("mixed"), encodes=False))
+    assert "sparse" in RidgeBackend.why_not(problem_of(Ridge(), sparse.csr_array(X), y))
+    assert "target" in RidgeBackend.why_not(problem_of(Ridge(), X, np.c_[y, y]))
+    assert "missing" in RidgeBackend.why_not(replace(problem_of(Ridge(), *table("mixed")), encoder=None))
 
 
 def test_in_time_order_a_column_that_is_constant_within_each_block_is_seen():
     X, y = table("plain", 120)
     X[:, 6] = np.arange(120) // 30
-    folds = [Fold(*fold) for fold in TimeSeriesSplit(3).split(X)]
-    native, plain = both(replace(problem_of(Ridge(), X, y + 10 * X[:, 6], "neg_mean_squared_error"), folds=folds))
-    ours, theirs = (each.importances(frozenset(range(7)), None, "permutation").real for each in (native, plain))
+    native, plain = both(problem_of(Ridge(), X, y + 10 * X[:, 6], "mse", cv=TimeSeriesSplit(3)))
+    ours, theirs = (each.importances(frozenset(range(7)), "permutation").real for each in (native, plain))
     assert ours.argmax() == 6
     np.testing.assert_allclose(ours, theirs, rtol=1e-6, atol=1e-8)
 
@@ -212,3 +208,9 @@ def test_a_column_whose_squares_overflow_does_not_spoil_the_others():
     subsets = [frozenset(units) for units in combinations(range(6), 5)]
     with np.errstate(all="ignore"):
         np.testing.assert_allclose(native.score(subsets, FOLDS).values, plain.score(subsets, FOLDS).values)
+
+
+def test_a_column_that_varies_only_by_rounding_is_not_blown_up_by_the_scaler():
+    X, y = table("plain")
+    X[:, 6] = np.where(y > np.median(y), 0.1 + 0.2, 0.3)
+    assert_same_scores(problem_of(make_pipeline(StandardScaler(), Ridge()), X, y))

@@ -9,16 +9,17 @@ from sklearn.feature_selection import f_classif, r_regression
 from sklearn.metrics import mutual_info_score
 
 from fewer.errors import InputError
-from fewer.ranking.statistics import STATISTICS
+from fewer.ranking import RANKINGS
 from fewer.selection.posing import pose
 
+STATISTICS = [name for name in RANKINGS if name != "forest"]
 SUPERVISED = [name for name in STATISTICS if name != "variance"]
 
 
 def measure(name, X, y, pool=None, **options):
     model = DummyRegressor() if y.dtype.kind == "f" else DummyClassifier()
     problem = pose(model, X, y, cv=2, **options)
-    return STATISTICS[name](problem, frozenset(pool or range(len(problem.units))))
+    return RANKINGS[name](problem, np.arange(len(y)), frozenset(pool or range(len(problem.units))))
 
 
 @pytest.fixture

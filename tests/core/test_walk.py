@@ -5,13 +5,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from fewer.errors import InputError
+from fewer.errors import InputError, Stopped
 from fewer.evaluation import evaluator as evaluator_module
 from fewer.evaluation import every_subset as walk
 from fewer.evaluation import history
 from fewer.evaluation.evaluator import Evaluator
 from fewer.evaluation.limits import Limits
-from fewer.models.answers import Stopped
 from fewer.running.budget import Budget
 from tests.core.made_up import Additive
 

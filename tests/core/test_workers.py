@@ -8,7 +8,7 @@ import pytest
 from sklearn.datasets import make_classification
 from sklearn.naive_bayes import GaussianNB
 
-from fewer.models.answers import Stopped
+from fewer.errors import Stopped
 from fewer.models.fitter import Fitter
 from fewer.running.workers import Workers
 from fewer.selection.posing import pose
@@ -36,7 +36,7 @@ def test_ctrl_c_ends_a_wait_for_other_threads():
 
 def fit_many_times(fitter):
     for _ in range(3000):
-        fitter.check()
+        fitter.threads.check()
         time.sleep(0.01)
 
 

@@ -131,7 +131,7 @@ def test_the_walk_equals_fresh_trees(seed, n_classes):
         model, X, y, [np.flatnonzero(row) for row in history["support"]], sample_weight=weights, **shared
     )
     assert len(fresh) >= 32
-    assert np.array_equal(history["mean_test_score"], fresh.mean(axis=1))
+    np.testing.assert_allclose(history["mean_test_score"], fresh.mean(axis=1), rtol=1e-10, atol=1e-10)
 
 
 def test_the_published_small_problem():

@@ -6,10 +6,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from fewer.engine.compiling.compiler import kernel
-from fewer.engine.threads import StoppedError
+from fewer.engine.threads import Threads
 from fewer.engine.trees.arrays.settings import Settings
 from fewer.engine.trees.detours import Judges
 from fewer.engine.trees.node.sorting import sort_lanes
+from fewer.errors import Stopped
 from tests.engine import twin
 from tests.engine.tables import awkward_table, in_target_units, make_forest, slots
 
@@ -125,7 +126,7 @@ def test_permutation_importance_equals_predicting_again_with_a_unit_swapped():
 
     def loss(X):
         predictions = make_forest(X, y, 0, rules).fit([slots(range(6))]).predictions[0, :, 0]
-        return np.average((predictions - forest.fold.truth) ** 2, weights=weights[90:])
+        return np.average((predictions - (y[90:] - forest.fold.low) / forest.fold.span) ** 2, weights=weights[90:])
 
     for unit in range(4):
         swapped = X.copy()
@@ -145,7 +146,7 @@ def test_stopping_abandons_a_kernel_and_leaves_the_forest_usable():
     forest = make_forest(X, y, 2, Settings("gini", n_estimators=50, bootstrap=True))
     expected = forest.move_to(slots(range(8))).predictions
     threading.Timer(0.05, forest.threads.stop).start()
-    with pytest.raises(StoppedError):
+    with pytest.raises(Stopped):
         forest.fit([slots(range(7))] * 5000)
-    forest.threads.resume()
+    forest.threads = Threads(1)
     assert np.array_equal(forest.move_to(slots(range(8))).predictions, expected)

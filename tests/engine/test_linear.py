@@ -41,7 +41,7 @@ class Case:
         self.weights[:4] = 1
         self.train, self.test = np.split(np.arange(n_rows), [n_rows * 3 // 4])
         table = LinearTable(X.T.copy(), self.y, self.weights if weighted else None)
-        self.fold = LinearFold(model, table, self.train, self.test)
+        self.fold = LinearFold(model, table, self.train, self.test, None)
 
     def twin(self, features):
         """Coefficients and test predictions."""
@@ -147,6 +147,6 @@ def test_every_way_to_predict_is_the_plain_sum(n_models, width):
 def test_ridge_survives_copies_so_large_that_the_penalty_is_lost_in_their_products():
     x = np.arange(-8.0, 9)
     table = LinearTable(np.array([x, x, x]) * 2.0**30, 3 * x, None)
-    fold = LinearFold(LinearModel(1.0), table, np.arange(17), np.arange(17))
+    fold = LinearFold(LinearModel(1.0), table, np.arange(17), np.arange(17), None)
     fits = Neighbourhood(fold, np.arange(2)).adding(np.array([[2]]))
     np.testing.assert_allclose(fits.predict(fold), [3 * x], atol=1e-6)

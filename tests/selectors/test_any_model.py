@@ -18,7 +18,7 @@ from xgboost import XGBClassifier
 
 from fewer import InputError, Selector, score_subsets
 from fewer.models.named import MODELS, named_model
-from fewer.models.plain.threads import with_threads
+from fewer.models.plain.thread_limits import with_threads
 
 rng = np.random.default_rng(0)
 FRAME = pd.DataFrame(

@@ -9,7 +9,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeClassifier
 
 from fewer import InputError, Selector
-from fewer.selection.tuning import Trial, Tuner, cheapest_no_worse
+from fewer.selection.tuning import Attempt, Tuner, cheapest_no_worse
 
 X, Y = make_classification(300, 4, n_redundant=0, flip_y=0.3, random_state=0)
 WOBBLE = np.array([0.01, -0.01, 0.01, -0.01, 0])
@@ -34,7 +34,7 @@ def test_a_clearly_better_model_is_worth_its_cost():
 
 def test_a_loss_within_the_noise_is_accepted_but_never_one_below_the_untuned_model():
     def trials(*rows):
-        return [Trial({"name": name}, mean + wobble * WOBBLE, effort) for name, mean, wobble, effort in rows]
+        return [Attempt({"name": name}, mean + wobble * WOBBLE, effort) for name, mean, wobble, effort in rows]
 
     given, best = ("given", 0.8, 0, 9), ("best", 0.9, 0, 9)
     assert cheapest_no_worse(trials(given, best, ("near", 0.899, 1, 5), ("far", 0.88, 1, 1))).settings["name"] == "near"

@@ -18,10 +18,11 @@ from fewer.assess.splits.choice import choose_split
 from fewer.assess.study import Study
 from fewer.data.seeding import seed_from
 from fewer.display.progress import ProgressDisplay
-from fewer.engine.blas import one_blas_thread
 from fewer.reading import ReadOptions, read
+from fewer.running.budget import Budget
 from fewer.running.checkpoint import open_checkpoint
 from fewer.running.workers import Workers
+from fewer.selectors.watching import sorted_callbacks
 
 R = TypeVar("R", Report, Comparison)
 
@@ -58,12 +59,11 @@ def carry_out(
         if checkpoint and options["random_state"] is None:
             seed = checkpoint.seed(seed)
 
-        given = options["callbacks"]
-        callbacks = [*given] if isinstance(given, list | tuple) else [given]
+        callbacks, hooks = sorted_callbacks(options["callbacks"])
         if options["verbose"]:
             callbacks.append(stack.enter_context(ProgressDisplay()))
         workers = stack.enter_context(Workers(options["n_jobs"]))
-        run = Run(workers, checkpoint, callbacks, began, options["max_time"])
+        run = Run(Budget(max_time=options["max_time"], began=began), workers, checkpoint, callbacks)
         splitting = choose_split(
             dataset,
             partial(request.prepare, table, target),
@@ -73,10 +73,8 @@ def carry_out(
             seed=seed,
             threads=workers.threads,
         )
-        study = Study(splitting, request.parameters(splitting.dataset, seed) | {"checkpoint": path}, run)
-        if study.fitter.engine == "native":
-            # Held here for the whole job: OpenBLAS heeds only the first thread that limits it, and spins otherwise.
-            stack.enter_context(one_blas_thread)
+        study = Study(splitting, request.parameters(splitting.dataset, seed) | {"callbacks": hooks}, run)
+        stack.enter_context(study.fitter.in_use())
         result = assess(study, provenance)
         # Saved while the checkpoint's lock still keeps other runs out of the folder.
         if folder is not None and is_repeat:

@@ -8,10 +8,10 @@ from typing import Any, Self
 from sklearn.base import is_classifier, is_regressor
 
 from fewer.api.provenance import as_plain
-from fewer.assess.splits.layout import Layout
+from fewer.data.split import Split
 from fewer.errors import InputError, check_known
 from fewer.reading import Dataset, Table, prepare
-from fewer.selection.options import check_options
+from fewer.selection.options import Options
 from fewer.selectors.selector import Selector
 
 HOW_IT_RUNS = ("max_time", "n_jobs", "checkpoint", "callbacks", "verbose", "random_state")
@@ -48,11 +48,11 @@ class Request:
         return request
 
     @property
-    def layout(self) -> Layout:
+    def layout(self) -> Split:
         cv = self.selector["cv"]
         if isinstance(cv, Integral):
-            return Layout(count=int(cv), repeats=self.repeats)
-        return Layout(count=self.folds, repeats=self.repeats, splitter=cv)
+            return Split(count=int(cv), repeats=self.repeats)
+        return Split(count=self.folds, repeats=self.repeats, splitter=cv)
 
     def prepare(self, table: Table, target: str, **roles: str) -> Dataset:
         """`roles` is a `group` or `time` that the data suggested."""
@@ -99,7 +99,7 @@ class Request:
         return {name: value for name, value in plain.items() if value != as_plain(defaults[name])}
 
     def _check(self) -> None:
-        check_options(Selector(**self.selector))
+        Options.of(self.selector)
         cv = self.selector["cv"]
         if self.split not in ("auto", "shuffled"):
             raise InputError(f"split must be 'auto' or 'shuffled', not {self.split!r}; see also group and time.")

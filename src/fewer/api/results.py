@@ -157,7 +157,7 @@ class Report(Result[Findings]):
 
 
 class Comparison(Result[ComparisonFindings]):
-    """Several searches side by side. `scores["selected"]` is that of the best."""
+    """Several searches side by side. `scores["selected"]` is what picking the best of them gives."""
 
     @property
     def searches(self) -> dict[str, Contender]:

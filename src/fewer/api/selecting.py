@@ -1,6 +1,7 @@
 """`select` and `compare`: from a table to a result that can be defended."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from os import PathLike
 from typing import Any
@@ -73,6 +74,7 @@ def compare(
     named = _named(USUAL_SEARCHES if searches is None else searches)
     request = Request.of(options)
     recorded = request.changed() | {"searches": as_plain(named)}
+    request = replace(request, selector=request.selector | {"search": None})  # no contender's needs shape the folds
     return carry_out(partial(_comparison, named), data, target, request, out, command, recorded)
 
 

@@ -1,17 +1,42 @@
-"""What a metric gives for nothing."""
+"""What a metric gives for nothing: its best guess without columns, which is chosen on each fold's training rows."""
 
+from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from sklearn.dummy import DummyClassifier, DummyRegressor
 
 from fewer.data.problem import Problem
+from fewer.data.split import Fold
 from fewer.models.fitter import Fitter
+
+DRAWS = 8
+"""Of a guess at random, whose scores are averaged."""
+COMMONEST = 10
 
 
 def baseline_scores(problem: Problem) -> np.ndarray:
-    """For each fold, the score of the best guess that uses no column."""
-    typical = "median" if "absolute" in str(problem.metric) else "mean"
-    guess = DummyClassifier() if problem.task == "classification" else DummyRegressor(strategy=typical)
-    fitter = Fitter(replace(problem, estimator=guess, encodes=False))
-    return np.array([fitter.score([frozenset({0})], [fold]).values[0, 0] for fold in range(len(problem.folds))])
+    def score(guess: Sequence[Any], fold: Fold) -> float:
+        posed = (replace(problem, estimator=model, encoder=None, folds=[fold], fit_params={}) for model in guess)
+        return float(np.mean([Fitter(each, "sklearn").score([frozenset({0})], [0]).values for each in posed]))
+
+    guesses, scores = _guesses(problem), []
+    for fold in problem.folds:
+        tried = [score(guess, Fold(fold.train, fold.train)) for guess in guesses] if guesses[1:] else [0]
+        scores.append(score(guesses[np.nan_to_num(tried, nan=-np.inf).argmax()], fold))
+    return np.array(scores)
+
+
+def _guesses(problem: Problem) -> list[list[Any]]:
+    target, guess = problem.target, problem.metric.guess
+    if not target.n_classes:
+        quantiles = [[DummyRegressor(strategy="quantile", quantile=share)] for share in np.arange(1, 20) / 20]
+        mean, median = [DummyRegressor()], [DummyRegressor(strategy="median")]
+        return {"mean": [mean], "median": [median]}.get(guess, [mean, *quantiles])
+    if guess == "shares":
+        return [[DummyClassifier()]]
+    labels = sorted(target.counts, key=target.counts.__getitem__, reverse=True)[:COMMONEST]
+    always = [[DummyClassifier(strategy="constant", constant=np.array([label]))] for label in labels]
+    at_random = [DummyClassifier(strategy="stratified", random_state=draw) for draw in range(DRAWS)]
+    return [[DummyClassifier()], *always, at_random]

@@ -1,6 +1,7 @@
 """Several searches on the same folds and budget."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,8 +11,9 @@ from fewer.assess.findings import ComparisonFindings, Contender, HeldOutScores, 
 from fewer.assess.outer import Outer
 from fewer.assess.searching import describe_search
 from fewer.assess.setting import setting_of
-from fewer.assess.study import Selection, Study
-from fewer.selection.defaults import N_FOLDS
+from fewer.assess.study import Study
+from fewer.data.split import N_FOLDS
+from fewer.selection.run import Selection
 
 SECONDS_PER_SEARCH = 3.0
 EVALUATIONS = (60, 1_000)
@@ -20,14 +22,14 @@ EVALUATIONS = (60, 1_000)
 def assess_searches(study: Study, searches: Mapping[str, Any], provenance: Provenance) -> ComparisonFindings:
     run, leaks = study.run, remarks.leaks_in(study)
     run.n_parts = len(searches) * (len(study.problem.folds) + 1)
-    budget = study.parameters["max_evaluations"] or _affordable(study)
+    budget = study.options.max_evaluations or _affordable(study)
     entries: dict[str, tuple[Selection, Outer]] = {}
-    with run.until_stopped():
+    with run.budget.until_stopped():
         for name, search in searches.items():
-            changes = {"search": search, "max_evaluations": budget}
-            entries[name] = study.select(f"{name}, all rows", None, **changes), Outer(study)
+            options = replace(study.options, search=search, max_evaluations=budget)
+            entries[name] = study.select_on_all(f"{name}, all rows", options)[0], Outer(study)
             run.stop_if_halted()
-            entries[name][1].judge(f"{name}, ", **changes)
+            entries[name][1].judge(options, f"{name}, ")
 
     judged = {name: outer for name, (_, outer) in entries.items() if outer.verdict}
     best = max(
@@ -35,10 +37,10 @@ def assess_searches(study: Study, searches: Mapping[str, Any], provenance: Prove
     )
     contenders = [_contender(name, *entry) for name, entry in entries.items()]
     return ComparisonFindings(
-        **setting_of(study, study.problem.estimator, provenance),
+        **setting_of(study, provenance),
         engine=study.fitter.engine,
         n_candidates=len(study.names),
-        scores=HeldOutScores() if best is None else judged[best].means(),
+        scores=HeldOutScores() if best is None else _scores(judged[best], judged),
         summary=remarks.no_scores(study, finished=False) if best is None else _summary(best, judged, len(searches)),
         max_evaluations=budget,
         searches=contenders,
@@ -51,6 +53,14 @@ def _affordable(study: Study) -> int:
     """A budget that suits the model and the table, found without a clock."""
     seconds = N_FOLDS * study.fitter.cost(max(1, len(study.names) // 2))
     return int(np.clip(round(SECONDS_PER_SEARCH / seconds, -1), *EVALUATIONS))
+
+
+def _scores(leader: Outer, judged: dict[str, Outer]) -> HeldOutScores:
+    """The best of several held-out scores is partly luck. So on each fold, the search that the others favour counts."""
+    by_search = [outer.scores("selected") for outer in judged.values()]
+    scores = np.array([each for each in by_search if len(each) == len(leader.scores("selected"))])
+    favoured = (scores.sum(axis=1, keepdims=True) - scores).argmax(axis=0)
+    return replace(leader.means(), selected=leader.study.scale.mean(scores[favoured, np.arange(len(favoured))]))
 
 
 def _contender(name: str, final: Selection, outer: Outer) -> Contender:

@@ -190,7 +190,7 @@ class CommonFindings:
     engine: str
     rows: int
     scores: HeldOutScores
-    """In a comparison, `selected` is the best contender's."""
+    """In a comparison, `selected` is the score of choosing the search too: each fold takes the other folds' best."""
     summary: str
     """The verdict as one sentence."""
     cut_short: CutShort | None

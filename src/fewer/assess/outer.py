@@ -4,19 +4,19 @@ from collections.abc import Callable, Generator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from joblib import parallel_config
 from joblib.parallel import get_active_backend
-from sklearn.base import clone
 
 from fewer.assess import inference
 from fewer.assess.findings import HeldOutScores, Interval, Verdict
-from fewer.assess.study import Selection, Study
+from fewer.assess.study import Study
 from fewer.data.units import Subset
 from fewer.running.workers import dask_client
-from fewer.selectors.selector import Selector
+from fewer.selection.options import Options
+from fewer.selection.run import Selection
 
 MOST_AT_ONCE = 10
 PLAIN_SHARE = 0.15
@@ -38,17 +38,17 @@ class Outer:
     study: Study
     results: list[FoldResult] = field(default_factory=list)
 
-    def judge(self, label: str = "", **changes: Any) -> None:
-        """Fill `results`, until the run is stopped. `changes` are to the selector's parameters."""
+    def judge(self, options: Options, label: str = "") -> None:
+        """Fill `results`, until the run is stopped."""
         study, count = self.study, len(self.study.problem.folds)
 
         def select(fold: int) -> Selection:
-            return study.select(f"{label}fold {fold + 1}/{count}", fold, **changes)
+            return study.select_in(fold, f"{label}fold {fold + 1}/{count}", options)
 
         with closing(_each_fold(select, count, study)) as selections:
-            for fold, (selector, subset, _) in enumerate(selections):
+            for fold, selection in enumerate(selections):
                 study.run.stop_if_halted()
-                model = tuned_model(selector)
+                subset, model = selection.subset, selection.tuned
                 scores = [study.held_out_with_all(fold), study.held_out(subset, fold)]
                 tuned = np.nan if model is None else study.held_out(subset, fold, model)
                 self.results.append(FoldResult(subset, study.baseline[fold], *scores, tuned))
@@ -77,7 +77,7 @@ class Outer:
         plain_lead = np.inf
         if len(baseline) and not study.scale.higher_is_better:
             # On n independent rows, luck removes a share of an error of the order of 1/n.
-            groups = study.problem.groups
+            groups = study.problem.split.groups
             independent = len(study.rows) if groups is None else len(np.unique(groups))
             plain_lead = max(PLAIN_SHARE, 6 / independent) * abs(baseline.mean())
         return inference.verdict(baseline, everything, selected, study.test_to_train, plain_lead)
@@ -90,11 +90,6 @@ class Outer:
     def spread(self, which: str) -> float | None:
         scores = self.scores(which)
         return float(scores.std(ddof=1)) if len(scores) > 1 and np.isfinite(scores).all() else None
-
-
-def tuned_model(selector: Selector) -> Any:
-    """The model with the parameters that tuning chose, or None without tuning."""
-    return clone(selector.model_).set_params(**selector.best_params_) if selector.tune else None
 
 
 def _each_fold(select: Callable[[int], Selection], count: int, study: Study) -> Generator[Selection]:
@@ -113,8 +108,8 @@ def _each_fold(select: Callable[[int], Selection], count: int, study: Study) -> 
         yield from threads.map(on_cluster, range(count))
     except BaseException as stop:
         # Whatever ends this generator must end the other folds too.
-        is_late = study.run.max_time is not None and study.run.seconds >= study.run.max_time
-        study.run.halt("interrupted" if isinstance(stop, KeyboardInterrupt) else "max_time" if is_late else "callback")
+        budget, is_late = study.run.budget, study.run.budget.seconds_left <= 0
+        budget.halt("interrupt" if isinstance(stop, KeyboardInterrupt) else "max_time" if is_late else "callback")
         raise
     finally:
         threads.shutdown(cancel_futures=True)

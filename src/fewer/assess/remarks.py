@@ -57,13 +57,13 @@ def no_scores(study: Study, finished: bool) -> str:
 
 
 def leaks_in(study: Study) -> list[Leak]:
-    return find_leaks(study.sample, study.y, study.classify, study.layout.groups, study.names)
+    return find_leaks(study.sample, study.target.values, bool(study.target.n_classes), study.layout.groups, study.names)
 
 
 def too_good(outer: Outer, features: list[str]) -> list[Leak]:
     """A few columns that predict without error are an exact combination, of whatever form."""
     study = outer.study
-    if outer.verdict is None or len(features) > 5 or study.problem.metric.name is None:
+    if outer.verdict is None or len(features) > 5 or not study.problem.metric.is_named:
         return []
     perfect = 1.0 if study.scale.higher_is_better else 0.0
     error, without_columns = (perfect - outer.scores(which).mean() for which in ("selected", "baseline"))
@@ -73,12 +73,13 @@ def too_good(outer: Outer, features: list[str]) -> list[Leak]:
 
 def data_warnings(study: Study) -> list[str]:
     warnings = [*study.splitting.warnings, *(notice.message for notice in study.dataset.notices if notice.warning)]
-    labels, counts = np.unique(study.y, return_counts=True)
-    if len(study.y) < FEW_ROWS:
-        warnings.append(f"With only {len(study.y)} rows, both the choice and its scores are rough.")
-    elif study.classify and counts.min() < FEW_OF_A_CLASS:
-        rarest = f"The class {labels.tolist()[counts.argmin()]!r} has only {wording.count(int(counts.min()), 'row')}"
-        warnings.append(f"{rarest}, so the scores say little about it.")
+    label, fewest = min(study.target.counts.items(), key=lambda each: each[1], default=(None, FEW_OF_A_CLASS))
+    if len(study.target) < FEW_ROWS:
+        warnings.append(f"With only {len(study.target)} rows, both the choice and its scores are rough.")
+    elif fewest < FEW_OF_A_CLASS:
+        warnings.append(
+            f"The class {label!r} has only {wording.count(fewest, 'row')}, so the scores say little about it."
+        )
     return warnings
 
 

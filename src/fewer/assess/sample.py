@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from fewer.data.columns import Columns, Holds
-from fewer.data.sampling import sample_rows
+from fewer.data.target import Target
 from fewer.data.units import Units
 
 ROWS = 4_000
@@ -42,9 +42,9 @@ class Sample:
     is_category: np.ndarray
 
     @classmethod
-    def of(cls, columns: Columns, units: Units, y: np.ndarray, classify: bool, seed: int) -> Self:
+    def of(cls, columns: Columns, units: Units, target: Target, seed: int) -> Self:
         count = int(np.clip(CELLS // columns.n_columns, FEWEST_ROWS, ROWS))
-        rows = np.random.default_rng(seed).permutation(sample_rows(y, classify, count, seed, per_class=100))
+        rows = np.random.default_rng(seed).permutation(target.sample(count, seed, per_class=100))
         part = Columns(columns.take(rows, None))
         members = np.bincount(units.of_column)
         alone = members[units.of_column] == 1

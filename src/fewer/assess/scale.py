@@ -8,7 +8,7 @@ import numpy as np
 
 from fewer.assess.findings import Interval
 from fewer.display import wording
-from fewer.metrics.scoring import SHORT_NAMES, Metric
+from fewer.metrics.table import Metric
 
 
 def measured(value: float | None) -> float | None:
@@ -22,11 +22,7 @@ class Scale:
 
     @classmethod
     def of(cls, metric: Metric) -> Self:
-        if metric.name is None and (function := getattr(metric.scorer, "_score_func", None)):
-            return cls(getattr(function, "__name__", "score"), getattr(metric.scorer, "_sign", 1) > 0)
-        name = str(metric)
-        short = {long: short for short, long in SHORT_NAMES.items()}.get(name, name.removeprefix("neg_"))
-        return cls(short, not name.startswith("neg_"))
+        return cls(metric.shown, metric.sign > 0)
 
     def shown(self, score: float | None) -> float | None:
         return None if score is None else measured(score if self.higher_is_better else -score)

@@ -1,38 +1,36 @@
-"""A fitted selector's own account of its search, as plain data."""
+"""A selection's own account of its search, as plain data."""
 
 import numpy as np
 
 from fewer.assess.findings import FrontPoint, Improvement, SearchSummary
 from fewer.assess.scale import Scale, measured
-from fewer.assess.study import Selection
-from fewer.selectors.selector import Selector
+from fewer.evaluation.history import History
+from fewer.selection.run import Selection
 
 MOST_POINTS = 200
 
 
 def describe_search(selection: Selection, scale: Scale) -> SearchSummary:
-    selector, sign = selection.selector, 1 if scale.higher_is_better else -1
-    sizes = sorted(selector.front_)
-    sizes = {sizes[position] for position in _thinned(len(sizes))} | ({len(selection.subset)} & set(sizes))
+    front, sign = {each.size: each for each in selection.front}, 1 if scale.higher_is_better else -1
+    sizes = {*np.array(list(front), int)[_thinned(len(front))].tolist()} | ({len(selection.subset)} & set(front))
     return SearchSummary(
-        description=selector.search_,
-        evaluations=int(selector.history_.count),
+        description=selection.plan,
+        evaluations=int(selection.history.count),
         seconds=selection.seconds,
-        score=scale.shown(selector.search_score_),
-        size_rule=str(selector.choice_),
+        score=scale.shown(selection.choice.chosen.score),
+        size_rule=str(selection.choice),
         front=[
-            FrontPoint(size, sign * float(selector.front_[size].score), measured(selector.front_[size].std))
+            FrontPoint(size, sign * front[size].score, measured(front[size].fold_scores.std()))
             for size in sorted(sizes)
         ],
-        progress=_progress(selector, sign),
+        progress=_progress(selection.history, list(front), sign),
     )
 
 
-def _progress(selector: Selector, sign: int) -> list[Improvement]:
+def _progress(history: History, allowed: list[int], sign: int) -> list[Improvement]:
     """Each improvement among the candidates of an allowed size."""
-    history = selector.history_
     sizes, stages = history["n_features"], history["stage"]
-    counts = np.isin(sizes, list(selector.front_)) & (history["status"] == "ok")
+    counts = np.isin(sizes, allowed) & (history["status"] == "ok")
     scores = np.where(counts, history["mean_test_score"], -np.inf)
     rises = np.flatnonzero(scores > np.maximum.accumulate(np.concatenate([[-np.inf], scores]))[:-1])
     if not history.is_complete:  # only the best of each size is left, in no order of time

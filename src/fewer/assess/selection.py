@@ -1,17 +1,16 @@
 """One selection from first to last: choose on all rows, judge on outer folds, explain, and write it all down."""
 
-import numpy as np
-
 from fewer.assess import remarks
 from fewer.assess.columns.evidence import Evidence, describe_columns
 from fewer.assess.columns.worth import importance_shares, losses_without
 from fewer.assess.findings import Findings, ModelName, ModelSummary, OuterFold, Provenance
-from fewer.assess.outer import Outer, tuned_model
+from fewer.assess.outer import Outer
 from fewer.assess.searching import describe_search
 from fewer.assess.setting import code_of, setting_of
-from fewer.assess.study import Selection, Study
+from fewer.assess.study import Study
 from fewer.assess.timing import Times, time_models
 from fewer.reading import make_recipe
+from fewer.selection.run import Selection
 from fewer.selectors.selector import Selector
 
 
@@ -19,30 +18,29 @@ def assess_selection(study: Study, provenance: Provenance) -> tuple[Findings, Se
     """The steps come in the order of their use to somebody whose run is cut short."""
     run, outer, leaks = study.run, Outer(study), remarks.leaks_in(study)
     run.n_parts = len(study.problem.folds) + 1
-    final = study.select("all rows", None)
-    selector, evidence, times, timing_note = final.selector, Evidence(final.subset), {}, ""
-    with run.until_stopped():
+    final, selector = study.select_on_all("all rows", study.options)
+    evidence, times, timing_note = Evidence(final.subset), {}, ""
+    with run.budget.until_stopped():
         run.stop_if_halted()
         run.announce("importances")
         evidence.after = importance_shares(study, final.subset)
         is_everything = final.subset == study.everything
         evidence.before = evidence.after if is_everything else importance_shares(study, study.everything)
-        outer.judge()
+        outer.judge(study.options)
         run.announce("substitutes")
         evidence.relate(study)
         run.announce("refitting without each column")
         evidence.losses = losses_without(study, evidence.ranked)
         models = {"all": (selector.model_, study.everything), "selected": (selector.model_, final.subset)}
         if selector.tune:
-            models["tuned"] = tuned_model(selector), final.subset
+            models["tuned"] = final.tuned, final.subset
         times, timing_note = time_models(study, models)
 
     features = [study.names[unit] for unit in evidence.ranked]
     leaks = leaks or remarks.too_good(outer, features)
-    labels, counts = np.unique(study.y if study.classify else [], return_counts=True)
     findings = Findings(
-        **setting_of(study, selector.model_, provenance),
-        classes=dict(zip(map(str, labels.tolist()), counts.tolist(), strict=True)),
+        **setting_of(study, provenance),
+        classes={str(label): count for label, count in study.target.counts.items()},
         model_code=code_of(selector.to_pipeline()[-1]),
         engine=selector.engine_,
         features=features,
@@ -89,7 +87,7 @@ def _folds(outer: Outer) -> list[OuterFold]:
 
 def _models(outer: Outer, final: Selection, times: dict[str, Times]) -> list[ModelSummary]:
     sizes: dict[ModelName, int] = {"baseline": 0, "all": len(outer.study.names), "selected": len(final.subset)}
-    if final.selector.tune:
+    if final.tuned is not None:
         sizes["tuned"] = len(final.subset)
     return [
         ModelSummary(
@@ -98,7 +96,7 @@ def _models(outer: Outer, final: Selection, times: dict[str, Times]) -> list[Mod
             outer.study.scale.mean(outer.scores(name)),
             outer.spread(name),
             *times.get(name, (None, None)),
-            parameters=final.selector.best_params_ if name == "tuned" else {},
+            parameters=final.best_params if name == "tuned" else {},
         )
         for name, size in sizes.items()
     ]

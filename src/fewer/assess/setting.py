@@ -5,26 +5,27 @@ from dataclasses import replace
 from typing import Any
 
 from sklearn import config_context
-from sklearn.pipeline import Pipeline
 
 from fewer.assess.findings import Provenance, SplitSummary
 from fewer.assess.study import Study
+from fewer.models.families import final_model, library_versions
 
 
-def setting_of(study: Study, model: Any, provenance: Provenance) -> dict[str, Any]:
+def setting_of(study: Study, provenance: Provenance) -> dict[str, Any]:
     """Fields of `CommonFindings`. Ask when the run is over, since they say how it ended and how long it took."""
-    positive = study.problem.metric.positive
+    target, model = study.target, study.problem.estimator
+    versions = provenance.versions | library_versions(model)
     return {
         "target": study.dataset.y.name,
         "task": study.dataset.task,
-        "positive_class": None if positive is None else str(positive),
+        "positive_class": str(target.classes.tolist()[target.positive]) if target.n_classes == 2 else None,
         "metric": study.scale.name,
         "higher_is_better": study.scale.higher_is_better,
-        "model": type(model[-1] if isinstance(model, Pipeline) else model).__name__,
-        "rows": len(study.y),
+        "model": type(final_model(model)).__name__,
+        "rows": len(study.target),
         "cut_short": study.run.cut_short,
         "split": _split(study),
-        "provenance": replace(provenance, seed=study.seed, seconds=study.run.seconds),
+        "provenance": replace(provenance, seed=study.seed, seconds=study.run.budget.seconds, versions=versions),
     }
 
 
@@ -37,8 +38,8 @@ def code_of(value: Any) -> str:
 def _split(study: Study) -> SplitSummary:
     split, rows = study.splitting.split, len(study.rows)
     sampled = (
-        f" The outer folds use a sample of {rows:,} of the {len(study.y):,} rows, so the held-out scores may "
+        f" The outer folds use a sample of {rows:,} of the {len(study.target):,} rows, so the held-out scores may "
         "understate what all rows give."
     )
-    description = split.description + (sampled if rows < len(study.y) else "")
+    description = split.description + (sampled if rows < len(study.target) else "")
     return replace(split, folds=len(study.problem.folds), description=description)

@@ -1,26 +1,24 @@
 """A table, a way to select from it, and the outer folds on which that way is judged."""
 
-import time
+from dataclasses import replace
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
-import polars as pl
 
 from fewer.assess.baseline import baseline_scores
 from fewer.assess.run import Run
 from fewer.assess.sample import Sample
 from fewer.assess.scale import Scale
 from fewer.assess.splits.choice import Splitting
-from fewer.assess.splits.layout import Layout
-from fewer.data.columns import Columns
-from fewer.data.sampling import sample_rows
+from fewer.data.split import N_FOLDS
+from fewer.data.target import Target
 from fewer.data.units import Subset
 from fewer.errors import InputError
-from fewer.models.engines import choose_fitter
 from fewer.running.work import Work
-from fewer.selection.defaults import N_FOLDS
-from fewer.selection.posing import pose
+from fewer.selection.options import Options
+from fewer.selection.posing import pose, with_folds
+from fewer.selection.run import Selection, run_selection
 from fewer.selectors.selector import Selector
 
 JUDGED_ROWS = 25_000
@@ -30,60 +28,46 @@ FEWEST = 3
 """Rows of a class, or groups: one to test on, one to choose on and one to train on."""
 
 
-class Selection(NamedTuple):
-    selector: Selector
-    subset: Subset
-    seconds: float
-
-
 class Study:
+    """The problem is posed once, as `whole`. `problem` is the same question of the judged rows, on the outer folds."""
+
     def __init__(self, splitting: Splitting, parameters: dict[str, Any], run: Run) -> None:
         """`parameters` are all those of a `Selector`, with a whole number for `random_state`."""
         self.splitting, self.dataset, self.layout = splitting, splitting.dataset, splitting.layout
-        self.parameters, self.run, self.seed = parameters, run, parameters["random_state"]
-        self.y, self.classify = self.dataset.y.to_numpy(), self.dataset.task == "classification"
-        self._check_enough()
-        self.rows = self._judged_rows()
-        X, y, layout = self._part(self.rows)
-        self.problem = pose(
-            parameters["estimator"],
-            X,
-            y,
-            task=self.dataset.task,
-            scoring=parameters["scoring"],
-            cv=layout.folds(y, self.classify, self.seed + 1),
-            groups=layout.groups,
-            feature_groups=parameters["feature_groups"],
-            seed=self.seed,
-        )
-        raise_errors = parameters["error_score"] == "raise"
-        self.fitter = choose_fitter(self.problem, parameters["engine"], run.workers.threads, raise_errors=raise_errors)
+        self.parameters, self.options, self.run = parameters, Options.of(parameters), run
+        self.seed, y = parameters["random_state"], self.dataset.y.to_numpy()
+        self._check_enough(Target.of(y, self.dataset.task))
+        asked = {name: parameters[name] for name in ("search", "task", "scoring", "feature_groups")}
+        self.whole = pose(parameters["estimator"], self.dataset.X, y, cv=self.layout, seed=self.seed, **asked)
+        self.target, self.rows = self.whole.target, _judged_rows(self.whole.target, self.seed)
+        self.problem = with_folds(self.whole.take(self.rows), self.layout.take(self.rows), self.seed + 1)
+        raise_errors = self.options.error_score == "raise"
+        self.fitter = run.workers.fitter(self.problem, self.options.engine, raise_errors=raise_errors)
         self.scale = Scale.of(self.problem.metric)
         self.names = [self.problem.units.name(unit) for unit in range(len(self.problem.units))]
         self.everything: Subset = frozenset(range(len(self.names)))
         self._with_all: dict[int, float] = {}
 
-    def select(self, part: str, fold: int | None, **changes: Any) -> Selection:
-        """Select on an outer fold's training rows, or on the whole table. One that is cut short halts the run."""
-        X, y, layout = self._part(np.arange(len(self.y)) if fold is None else self.rows[self.problem.folds[fold].train])
-        own = {"cv": layout.cv(y, self.classify, self.seed), "max_time": self.run.seconds_left}
-        selector = Selector(**self.parameters).set_params(**changes, **own, callbacks=self.run.callbacks_for(part))
-        began = time.perf_counter()
-        try:
-            selector.fit(X, y, groups=layout.groups)
-        except KeyboardInterrupt:
-            if not hasattr(selector, "support_"):
-                raise
-            self.run.halt("interrupted")
-        if selector.cut_short_:
-            self.run.halt("max_time" if selector.stopped_by_ == "max_time" else "callback")
-        self.run.finish(part)
-        subset = frozenset(self.problem.units.of_column[selector.support_].tolist())
-        return Selection(selector, subset, time.perf_counter() - began)
+    def select_on_all(self, part: str, options: Options) -> tuple[Selection, Selector]:
+        run, selector = self.run, Selector(**self.parameters)
+        budget = run.begin(part, options)
+        selection = selector.fit_posed(self.whole, options, budget, run.workers, run.checkpoint)
+        run.finish(part, budget)
+        return selection, selector
+
+    def select_in(self, fold: int, part: str, options: Options) -> Selection:
+        """On an outer fold's training rows alone."""
+        run, training = self.run, self.whole.take(self.rows[self.problem.folds[fold].train])
+        problem, budget = with_folds(training, training.split, self.seed), run.begin(part, options)
+        selection = run_selection(problem, options, budget, run.workers, run.checkpoint)
+        run.finish(part, budget)
+        return selection
 
     def held_out(self, subset: Subset, fold: int, model: Any = None) -> float:
         """The score on one outer fold's test rows, of the study's model or of another."""
-        work = self.work if model is None else self.run.work(self.fitter.with_estimator(model))
+        work = self._judging
+        if model is not None:
+            work = self.run.work(work.fitter.with_problem(replace(self.problem, estimator=model)))
         return float(work.all_scores([subset], [fold], None).values[0, 0])
 
     def held_out_with_all(self, fold: int) -> float:
@@ -101,35 +85,28 @@ class Study:
 
     @cached_property
     def sample(self) -> Sample:
-        return Sample.of(Columns(self.dataset.X), self.problem.units, self.y, self.classify, self.seed)
+        return Sample.of(self.whole.columns, self.problem.units, self.target, self.seed)
 
     @property
     def test_to_train(self) -> float:
         return float(np.mean([len(test) / len(train) for train, test in self.problem.folds]))
 
-    def _part(self, rows: np.ndarray) -> tuple[pl.DataFrame, np.ndarray, Layout]:
-        X = self.dataset.X
-        return (X, self.y, self.layout) if len(rows) == len(X) else (X[rows], self.y[rows], self.layout.take(rows))
+    @cached_property
+    def _judging(self) -> Work:
+        """The real model's, where the backend only approximates it."""
+        fitter = self.fitter
+        return self.work if fitter.backend.is_exact else self.run.work(fitter.with_problem(self.problem, "sklearn"))
 
-    def _judged_rows(self) -> np.ndarray:
-        """A rare class makes the sample larger. It is not enriched, since most metrics depend on class shares."""
-        count = JUDGED_ROWS
-        if self.classify:
-            runner_up = np.sort(np.unique(self.y, return_counts=True)[1])[-2]
-            count = int(np.clip(JUDGED_PER_CLASS * len(self.y) // runner_up, count, 8 * count))
-        # A sample of most of the table would save little and cost a caveat.
-        return sample_rows(self.y, self.classify, count if 2 * count < len(self.y) else len(self.y), self.seed, 10)
-
-    def _check_enough(self) -> None:
-        labels, counts = np.unique(self.y, return_counts=True)
-        if self.classify and len(labels) == 2 and counts.min() < FEWEST:
+    def _check_enough(self, target: Target) -> None:
+        label, fewest = min(target.counts.items(), key=lambda each: each[1], default=(None, 0))
+        if target.n_classes == 2 and fewest < FEWEST:
             raise InputError(
-                f"The class {labels.tolist()[counts.argmin()]!r} has only {counts.min()} row(s), and a held-out "
+                f"The class {label!r} has only {fewest} row(s), and a held-out "
                 f"score needs at least {FEWEST}; add rows of it, or choose another --target."
             )
-        if (asked := self.layout.count or 0) > (most := max(N_FOLDS, len(self.y) // FEWEST)):
+        if (asked := self.layout.count or 0) > (most := max(N_FOLDS, len(target) // FEWEST)):
             raise InputError(
-                f"{asked:,} folds of {len(self.y):,} rows leave too few in each to score; pass --folds {most} at "
+                f"{asked:,} folds of {len(target):,} rows leave too few in each to score; pass --folds {most} at "
                 "most, and --repeats for steadier scores."
             )
         if self.dataset.groups is not None and len(np.unique(self.dataset.groups)) < FEWEST:
@@ -137,3 +114,12 @@ class Study:
                 f"--group {self.dataset.group!r} has two groups, and a held-out score needs at least {FEWEST}; "
                 "choose a finer column."
             )
+
+
+def _judged_rows(target: Target, seed: int) -> np.ndarray:
+    """A rare class makes the sample larger. It is not enriched, since most metrics depend on class shares."""
+    count = JUDGED_ROWS
+    if target.n_classes:
+        count = int(np.clip(JUDGED_PER_CLASS * len(target) // sorted(target.counts.values())[-2], count, 8 * count))
+    # A sample of most of the table would save little and cost a caveat.
+    return target.sample(count if 2 * count < len(target) else len(target), seed, 10)

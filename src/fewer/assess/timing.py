@@ -8,14 +8,13 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
-from sklearn import ensemble
 
 from fewer.assess.findings import Seconds
 from fewer.assess.study import Study
-from fewer.data.problem import Fold
-from fewer.data.sampling import sample_rows
+from fewer.data.split import Fold
 from fewer.data.units import Subset
-from fewer.models.plain.training import Trainer
+from fewer.models.families import family_of, final_model
+from fewer.models.plain.backend import PlainBackend, View
 
 RUNS = 3
 MOST_ROWS = 5_000
@@ -24,12 +23,6 @@ FEWEST_ROWS = 200
 TREE_CELLS = 1_000_000
 """A forest is timed with as many trees as make this many cells in all, within `TREES`."""
 TREES = (3, 10)
-_FORESTS = (
-    ensemble.RandomForestClassifier,
-    ensemble.RandomForestRegressor,
-    ensemble.ExtraTreesClassifier,
-    ensemble.ExtraTreesRegressor,
-)
 
 Times = tuple[Seconds, Seconds]
 
@@ -37,18 +30,18 @@ Times = tuple[Seconds, Seconds]
 def time_models(study: Study, models: dict[str, tuple[Any, Subset]]) -> tuple[dict[str, Times], str]:
     """The seconds to fit and to predict for each named model and subset, and a note on how they were taken."""
     problem = study.problem
-    width = int(problem.features.widths.sum())
+    width = int(problem.widths.sum())
     count = int(np.clip(MOST_CELLS // width, FEWEST_ROWS, MOST_ROWS))
-    rows = sample_rows(problem.y, study.classify, count, study.seed, per_class=5)
+    rows = problem.target.sample(count, study.seed, per_class=5)
     trees = int(np.clip(TREE_CELLS // (len(rows) * width), *TREES))
     trials = {}
     for name, (model, subset) in models.items():
-        trainer, columns = Trainer(replace(problem, estimator=model)), problem.units.columns(subset)
-        timed, factor = trainer.model(columns), 1.0
-        if isinstance(timed, _FORESTS) and timed.n_estimators > trees:
+        view = View(problem, Fold(rows, rows[:0]), problem.units.columns(subset))
+        timed, factor = PlainBackend(replace(problem, estimator=model), study.fitter.threads).estimator(view), 1.0
+        if family_of(timed).name == "forest" and timed is final_model(timed) and timed.n_estimators > trees:
             factor = timed.n_estimators / trees
             timed.set_params(n_estimators=trees, oob_score=False)
-        trials[name] = _Trial(timed, trainer.view(columns, Fold(rows, rows[:1])).train, problem.y[rows], factor)
+        trials[name] = _Stopwatch(timed, view.train, problem.target.values[rows], factor)
     # The models take turns, so that a cold start or a busy spell does not count against one alone.
     for _ in range(RUNS):
         for trial in trials.values():
@@ -56,13 +49,13 @@ def time_models(study: Study, models: dict[str, tuple[Any, Subset]]) -> tuple[di
             trial.run()
     times = {name: trial.times for name, trial in trials.items() if trial.marks}
     scaled = any(trial.factor > 1 for trial in trials.values())
-    sample = f"{len(rows):,}" + ("" if len(rows) == len(study.y) else f" of the {len(study.y):,}")
+    sample = f"{len(rows):,}" + ("" if len(rows) == len(study.target) else f" of the {len(study.target):,}")
     scaling = f"; {trees} trees were timed and scaled to the whole forest" if scaled else ""
     return times, f"Times are of the model itself, fitting and predicting {sample} rows, over {RUNS} runs{scaling}."
 
 
 @dataclass
-class _Trial:
+class _Stopwatch:
     model: Any
     X: Any
     y: np.ndarray

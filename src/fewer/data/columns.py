@@ -30,7 +30,8 @@ class Holds(IntEnum):
 class Columns:
     """X as it was given, read by position. Nothing is converted until it is asked for."""
 
-    def __init__(self, X: Any) -> None:
+    def __init__(self, X: Any, holds: np.ndarray | None = None) -> None:
+        """`holds` is for a part of a table: a few rows may look like another kind, as when all are missing."""
         try:
             frame = nw.from_native(X, eager_only=True, pass_through=True)
         except DuplicateError as error:
@@ -44,6 +45,8 @@ class Columns:
             raise InputError(f"X must be a table, not {len(self.X.shape)}-D. Reshape your data to rows by columns.")
         self.n_rows, self.n_columns = self.X.shape
         self.names: list[Any] | None = list(frame.columns) if self.is_frame else None
+        if holds is not None:
+            self.holds = holds
 
     def name(self, column: int) -> str:
         return f"x{column}" if self.names is None else str(self.names[column])
@@ -103,7 +106,17 @@ class Columns:
             return not np.isfinite(self._by_column.data).all()
         if not self.is_frame and self.is_plain:
             return bool(self.X.size) and not np.isfinite([self.X.min(), self.X.max()]).all()
-        return any(np.isnan(self.numbers(block)).any() for block in self.blocks(self.holds == Holds.NUMBERS))
+        return bool(self.gappy.any())
+
+    @cached_property
+    def gappy(self) -> np.ndarray:
+        """For each column, whether it holds numbers and has such a value."""
+        found = np.zeros(self.n_columns, bool)
+        for block in (
+            self.blocks(self.holds == Holds.NUMBERS) if self.is_frame or not self.is_plain or self.has_gaps else ()
+        ):
+            found[block] = np.isnan(self.numbers(block)).any(axis=0)
+        return found
 
     def blocks(self, mask: np.ndarray) -> list[np.ndarray]:
         """The marked columns in runs that are small enough to convert at once."""
@@ -142,6 +155,11 @@ class Columns:
 
     def levels(self, column: int) -> tuple[np.ndarray, list[str | None]]:
         """Each row's position among the column's levels, and those levels: sorted text, then None for missing."""
+        if column not in self._levels:
+            self._levels[column] = self._read_levels(column)
+        return self._levels[column]
+
+    def _read_levels(self, column: int) -> tuple[np.ndarray, list[str | None]]:
         if is_pandas_dataframe(self.X):
             cells = self.X.iloc[:, column]
             codes, distinct = (cells.map(str, na_action="ignore") if cells.dtype == object else cells).factorize()
@@ -178,6 +196,10 @@ class Columns:
         if dtype.kind == "M":
             return Holds.TIMESTAMPS
         return Holds.NUMBERS if dtype.kind in "biufm" else Holds.LEVELS
+
+    @cached_property
+    def _levels(self) -> dict[int, tuple[np.ndarray, list[str | None]]]:
+        return {}
 
     @cached_property
     def _by_column(self) -> Any:

@@ -1,9 +1,8 @@
-"""The encoding as a scikit-learn transformer, which learns its levels and fill values from the training rows."""
+"""The encoding as a scikit-learn transformer."""
 
-import warnings
-from collections.abc import Callable
-from functools import partial
-from typing import Any, Literal, Self
+import re
+from collections.abc import Iterable
+from typing import Any, Self
 
 import narwhals as nw
 import numpy as np
@@ -11,113 +10,107 @@ import polars as pl
 from narwhals.dependencies import is_pandas_dataframe
 from sklearn.base import BaseEstimator, TransformerMixin
 
-from fewer.data.columns import Columns, Holds
-from fewer.data.encoding import MAX_DUMMIES, Dummies, Features, feature_names
+from fewer.data.columns import Columns
+from fewer.data.encoding import MAX_DUMMIES, Features, LevelMeans, Levels, Text, encoded, medians
+from fewer.data.target import Target
+from fewer.data.task import Task
 from fewer.errors import InputError
-
-MAX_CATEGORIES = 255
-"""What histogram boosting can take."""
 
 
 class Encoder(TransformerMixin, BaseEstimator):
-    """Text becomes one-hot levels, with missing as a level and the rarest pooled; dates become their parts.
+    """Text becomes one-hot levels, with missing as a level, and dates become their parts.
 
     Parameters
     ----------
-    fill_gaps : replace missing numbers by the training median.
+    task : whether y holds classes or quantities.
+    fill_gaps : replace missing numbers by the training median, beside a feature that marks them if training had any.
     text : for a model that splits on categories itself, "category" returns a frame in which text is a category column,
-        and "code" an array in which it is the number of its level.
+        and "code" an array in which it is the number of its level. "unchanged" only gives a frame plain names.
+    most_levels : a column with more becomes the mean of y at each level, cross-fitted on the training rows.
     """
 
-    def __init__(self, *, fill_gaps: bool = False, text: Literal["one-hot", "category", "code"] = "one-hot") -> None:
+    def __init__(
+        self, task: Task, *, fill_gaps: bool = False, text: Text = "one-hot", most_levels: float = MAX_DUMMIES
+    ) -> None:
+        self.task = task
         self.fill_gaps = fill_gaps
         self.text = text
+        self.most_levels = most_levels
 
-    def fit(self, X: Any, y: Any = None) -> Self:
-        table = Columns(X)
-        self.n_features_in_, self.holds_ = table.n_columns, table.holds
-        text = np.flatnonzero(table.holds == Holds.LEVELS).tolist()
-        cap = MAX_DUMMIES if self.text == "one-hot" else MAX_CATEGORIES
-        self.dummies_ = {column: Dummies.learn(*table.levels(column), cap) for column in text}
-        features = Features(table, self.dummies_)
-        widths = (
-            features.widths if self.text == "one-hot" else np.where(table.holds == Holds.LEVELS, 1, features.widths)
-        )
-        self.sources_ = np.repeat(np.arange(table.n_columns), widths)
-        self._names = table.names
-        if self.fill_gaps:
-            self.medians_ = _medians(features, self.sources_)
+    def features(self, table: Columns, target: Target, rows: np.ndarray | None = None) -> Features:
+        """What it would learn from these rows. The native backends encode through this."""
+        return Features(table, target, rows, mark_gaps=self.fill_gaps, text=self.text, most_levels=self.most_levels)
+
+    def fit(self, X: Any, y: Any) -> Self:
+        self.fit_transform(X, y)
         return self
 
+    def fit_transform(self, X: Any, y: Any = None, **_: Any) -> Any:
+        return self.learn(Columns(X), Target.of(np.asarray(y), self.task))
+
+    def learn(self, table: Columns, target: Target) -> Any:
+        """`fit_transform`, for a table and a target that are posed already."""
+        self.n_features_in_, self.holds_, self._names = table.n_columns, table.holds, table.names
+        self.encodings_, self.sources_ = {}, np.arange(table.n_columns)
+        if self.text != "unchanged":
+            features = self.features(table, target)
+            self.encodings_, self.sources_ = features.encodings, features.sources
+            if self.fill_gaps:
+                blocks = table.blocks(np.ones(table.n_columns, bool))
+                self.medians_ = np.concatenate([medians(features.matrix(block, np.float64)) for block in blocks])
+        result = self._apply(table, slice(None))
+        for encoding in self.encodings_.values():
+            if isinstance(encoding, LevelMeans):
+                encoding.forget_rows()
+        return result
+
     def transform(self, X: Any) -> Any:
-        table = Columns(X)
+        table = Columns(X, self.holds_)
         if table.n_columns != self.n_features_in_:
             raise InputError(f"X has {table.n_columns} columns, but the encoder was fitted on {self.n_features_in_}.")
-        table.holds = self.holds_  # a few rows may look like another kind, as when all are missing
-        if table.is_sparse:
-            return self._sparse(table.X)
-        features = Features(table, self.dummies_)
-        if self.text == "category":
-            return self._frame(features)
-        if self.text == "code":
-            return np.column_stack(self._cells(features, lambda codes, _: np.where(codes < 0, np.nan, codes)))
-        matrix = features.matrix(np.arange(table.n_columns), np.float64)
-        return np.where(np.isnan(matrix), self.medians_, matrix) if self.fill_gaps else matrix
+        return self._apply(table, None)
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         given = self._names if input_features is None else input_features
-        names = [f"x{column}" for column in range(self.n_features_in_)] if given is None else map(str, given)
-        named = []
-        for column, (name, holds) in enumerate(zip(names, self.holds_, strict=True)):
-            named += (
-                [name]
-                if self.text != "one-hot" and holds == Holds.LEVELS
-                else feature_names(name, holds, self.dummies_.get(column))
-            )
-        return np.array(named, object)
+        names = [f"x{column}" for column in range(self.n_features_in_)] if given is None else given
+        suffixes = {column: encoding.suffixes for column, encoding in self.encodings_.items()}
+        return np.array([f"{name}{end}" for at, name in enumerate(names) for end in suffixes.get(at, [""])], object)
 
-    def _sparse(self, X: Any) -> Any:
-        X = X.tocsr().astype(np.float64)
-        gaps = ~np.isfinite(X.data)
-        X.data[gaps] = self.medians_[X.indices[gaps]] if self.fill_gaps else np.nan
-        return X
-
-    def _cells(self, features: Features, coded: Callable[[np.ndarray, int], Any]) -> list[Any]:
-        """A vector for each feature. `coded` makes one of a text column's level numbers and their count."""
-        table, cells = features.columns, []
-        for column in range(table.n_columns):
-            if table.holds[column] == Holds.LEVELS:
-                dummies = self.dummies_[column]
-                cells.append(coded(dummies.positions(*table.levels(column)), len(dummies.names)))
-            else:
-                cells += list(features.of(column, np.float64).T)
-        return cells
-
-    def _frame(self, features: Features) -> Any:
-        table = features.columns
-        cells = self._cells(features, partial(_category, table.X))
-        # Boosters refuse names with brackets, commas or quotes, so only letters and digits are carried over.
-        names = [
-            "".join(letter if letter.isalnum() else "_" for letter in name) for name in self.get_feature_names_out()
+    def _apply(self, table: Columns, training_rows: slice | None) -> Any:
+        if table.is_sparse:
+            X = table.X.tocsr().astype(np.float64)
+            gaps = ~np.isfinite(X.data)
+            X.data[gaps] = self.medians_[X.indices[gaps]] if self.fill_gaps else np.nan
+            return X
+        if self.text == "unchanged":
+            return renamed(table.X, plain_names(self.get_feature_names_out())) if table.is_frame else table.X
+        matrix = encoded(table, self.encodings_, np.arange(table.n_columns), np.float64, training_rows)
+        matrix = np.where(np.isnan(matrix), self.medians_, matrix) if self.fill_gaps else matrix
+        if self.text != "category":
+            return matrix
+        cells = [
+            _category(table.X, values, len(encoding.levels)) if isinstance(encoding, Levels) else values
+            for values, encoding in zip(matrix.T, map(self.encodings_.get, self.sources_.tolist()), strict=True)
         ]
-        if len(set(names)) < len(names):
-            names = [f"{name}_{position}" for position, name in enumerate(names)]
         library = nw.get_native_namespace(table.X) if is_pandas_dataframe(table.X) else pl
-        return library.DataFrame(dict(zip(names, cells, strict=True)))
+        return library.DataFrame(dict(zip(plain_names(self.get_feature_names_out()), cells, strict=True)))
+
+
+def plain_names(names: Iterable[Any]) -> list[str]:
+    """Names that every library takes. Boosters refuse some marks, and LightGBM reads a space as an underscore."""
+    plain = [re.sub(r"""[\[\]{}<>",:\x00-\x1f]""", "_", str(name)) or "_" for name in names]
+    is_distinct = len({name.replace(" ", "_") for name in plain}) == len(plain)
+    return plain if is_distinct else [f"{name}_{position}" for position, name in enumerate(plain)]
+
+
+def renamed(X: Any, names: list[str]) -> Any:
+    frame = nw.from_native(X, eager_only=True)
+    return frame.rename(dict(zip(frame.columns, names, strict=True))).to_native()
 
 
 def _category(X: Any, codes: np.ndarray, n_levels: int) -> Any:
+    codes = np.nan_to_num(codes, nan=-1).astype(np.int32)
     if is_pandas_dataframe(X):
         return nw.get_native_namespace(X).Categorical.from_codes(codes, range(n_levels))
     levels = [str(code) for code in range(n_levels)]
     return pl.Series([*levels, None], dtype=pl.Enum(levels)).gather(codes)
-
-
-def _medians(features: Features, sources: np.ndarray) -> np.ndarray:
-    table, medians = features.columns, np.zeros(len(sources))
-    for block in table.blocks(table.holds != Holds.LEVELS):
-        values = features.matrix(block, np.float64)
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", RuntimeWarning)  # a column with no values is filled with zero
-            medians[np.isin(sources, block)] = np.nan_to_num(np.nanmedian(values, axis=0))
-    return medians

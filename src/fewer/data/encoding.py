@@ -1,17 +1,19 @@
-"""Columns as the numbers that a model takes: one-hot levels, parts of dates, and gaps as NaN.
+"""Columns as the numbers that a model takes. Whatever an encoding knows, it has learnt from training rows.
 
-No encoding looks at the target or at another column, so encoding a table and slicing it can be done in either order.
+No encoding looks at another column, so encoding a table and slicing it can be done in either order.
 """
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
+from typing import Any, Literal
 
 import numpy as np
 import polars as pl
+from sklearn.model_selection import KFold
+from sklearn.preprocessing import TargetEncoder
 
 from fewer.data.columns import Columns, Holds
+from fewer.data.target import Target
 
 MAX_DUMMIES = 32
 DATE_PARTS = {Holds.DATES: ("days", "month", "weekday"), Holds.TIMESTAMPS: ("days", "month", "weekday", "hour")}
@@ -19,89 +21,147 @@ SECONDS_PER_DAY = 86_400
 
 
 @dataclass(frozen=True)
-class Dummies:
-    """The levels that get a feature each. None is the missing level; if `pooled`, a last feature takes the rest."""
+class Measured:
+    """A number as it is, or a date as its parts. If `marks_gaps`, a last feature says where it is missing."""
 
-    levels: tuple[str | None, ...]
-    pooled: bool
-
-    @classmethod
-    def learn(cls, codes: np.ndarray, levels: Sequence[str | None], cap: int = MAX_DUMMIES) -> Self:
-        counts = np.bincount(codes, minlength=len(levels))
-        seen = np.flatnonzero(counts)
-        pooled = len(seen) > cap
-        kept = np.sort(np.argsort(-counts, kind="stable")[: cap - 1]) if pooled else seen
-        return cls(tuple(levels[code] for code in kept), pooled)
+    holds: Holds
+    marks_gaps: bool
 
     @property
-    def names(self) -> list[str]:
-        return ["missing" if level is None else level for level in self.levels] + ["other"] * self.pooled
+    def suffixes(self) -> list[str]:
+        return ([f"_{part}" for part in DATE_PARTS.get(self.holds, ())] or [""]) + ["_missing"] * self.marks_gaps
 
-    def positions(self, codes: np.ndarray, levels: Sequence[str | None]) -> np.ndarray:
-        """The feature that each row sets, or -1 for a level that has none."""
-        known = {level: position for position, level in enumerate(self.levels)}
-        rest = len(self.levels) if self.pooled else -1
-        return np.array([known.get(level, rest) for level in levels], np.int32)[codes]
-
-    def one_hot(self, codes: np.ndarray, levels: Sequence[str | None]) -> np.ndarray:
-        return (np.arange(len(self.names))[:, None] == self.positions(codes, levels)).T
-
-
-def date_parts(moments: pl.Series, holds: Holds) -> np.ndarray:
-    """[row, part], in the order of `DATE_PARTS`."""
-    parts = [moments.dt.epoch("s") / SECONDS_PER_DAY, moments.dt.month(), moments.dt.weekday(), moments.dt.hour()]
-    return np.column_stack([part.cast(pl.Float64).to_numpy() for part in parts[: len(DATE_PARTS[holds])]])
+    def of(self, table: Columns, column: int) -> np.ndarray:
+        """[row, feature]"""
+        if self.holds == Holds.NUMBERS:
+            values = table.numbers(np.array([column]))
+        else:
+            at = table.moments(column).dt
+            parts = [at.epoch("s") / SECONDS_PER_DAY, at.month(), at.weekday(), at.hour()][
+                : len(DATE_PARTS[self.holds])
+            ]
+            values = np.column_stack([part.cast(pl.Float64).to_numpy() for part in parts])
+        return np.column_stack([values, np.isnan(values[:, 0])]) if self.marks_gaps else values
 
 
-def feature_names(name: str, holds: Holds, dummies: Dummies | None) -> list[str]:
-    if holds == Holds.NUMBERS:
-        return [name]
-    return [f"{name}_{part}" for part in (dummies.names if dummies else DATE_PARTS[holds])]
+@dataclass(frozen=True)
+class Levels:
+    """The levels that training rows have, as a dummy each or as one code. None is the missing level."""
+
+    levels: tuple[str | None, ...]
+    as_code: bool = False
+
+    @property
+    def suffixes(self) -> list[str]:
+        return [""] if self.as_code else [f"_{'missing' if level is None else level}" for level in self.levels]
+
+    def codes(self, table: Columns, column: int) -> np.ndarray:
+        """Each row's position among the levels, or -1 for a new one."""
+        (codes, levels), known = table.levels(column), {level: code for code, level in enumerate(self.levels)}
+        return np.array([known.get(level, -1) for level in levels], np.int32)[codes]
+
+    def of(self, table: Columns, column: int) -> np.ndarray:
+        codes = self.codes(table, column)
+        return np.where(codes < 0, np.nan, codes)[:, None] if self.as_code else (np.c_[: len(self.levels)] == codes).T
+
+
+class LevelMeans:
+    """Many levels, each as the mean target of its rows: one feature, or one for each class or output past two."""
+
+    def __init__(self, levels: Levels, codes: np.ndarray, target: Target) -> None:
+        self._levels, self._training = levels, (codes, target)
+        n_outputs = target.n_classes if target.n_classes > 2 else target.values.size // len(target)
+        self.suffixes = [""] if n_outputs == 1 else [f"_{output}" for output in range(n_outputs)]
+
+    @cached_property
+    def learnt(self) -> tuple[np.ndarray, np.ndarray]:
+        """Features by code, with a last row for a new level; and those of the training rows, which are cross-fitted."""
+        codes, target = self._training
+        outputs = target.numbers[:, None] == np.arange(target.n_classes) if target.n_classes > 2 else target.numbers
+        folds, every_code = KFold(5, shuffle=True, random_state=0), np.c_[: len(self._levels.levels) + 1]
+        by_code, by_row = [], []
+        for output in outputs.reshape(len(codes), -1).T.astype(float):
+            encoder = TargetEncoder([every_code[:-1, 0]], target_type="continuous", cv=folds)
+            encoder.set_output(transform="default")
+            by_row.append(encoder.fit_transform(codes[:, None], output))
+            by_code.append(np.append(encoder.encodings_[0], encoder.target_mean_))
+        return np.column_stack(by_code), np.hstack(by_row)
+
+    def of(self, table: Columns, column: int) -> np.ndarray:
+        return self.learnt[0][self._levels.codes(table, column)]
+
+    def forget_rows(self) -> None:
+        """A fitted model is shared and saved, so it must not carry its training targets."""
+        vars(self).update(learnt=(self.learnt[0], None), _training=None)
+
+
+Encoding = Measured | Levels | LevelMeans
+Text = Literal["one-hot", "category", "code", "unchanged"]
 
 
 class Features:
-    """The encoded table, handed out a few source columns at a time so that it never has to exist whole."""
+    """A table encoded as its training `rows` teach, and handed out a few columns at a time. Gaps are NaN."""
 
-    def __init__(self, columns: Columns, dummies: dict[int, Dummies] | None = None) -> None:
-        """`dummies`, by column, replays the levels of another table. By default they are learnt from this one."""
-        self.columns = columns
-        self._dummies = dict(dummies or {})
+    def __init__(
+        self,
+        table: Columns,
+        target: Target,
+        rows: np.ndarray | None = None,
+        *,
+        mark_gaps: bool = False,
+        text: Text = "one-hot",
+        most_levels: float = MAX_DUMMIES,
+    ) -> None:
+        self.table, self.rows = table, slice(None) if rows is None else rows
+        self.encodings: dict[int, Encoding] = {}
+        """By column, for all that are not plain numbers."""
+        is_special = table.holds != Holds.NUMBERS
+        is_special |= table.gappy if mark_gaps and not table.is_sparse else False
+        for column in np.flatnonzero(is_special).tolist():
+            if (holds := Holds(table.holds[column])) == Holds.LEVELS:
+                codes, names = table.levels(column)
+                is_seen = np.bincount(codes[self.rows], minlength=len(names)) > 0
+                encoding = Levels(tuple(names[code] for code in np.flatnonzero(is_seen)), text != "one-hot")
+                if len(encoding.levels) > most_levels:
+                    taught = target if rows is None else target.take(rows)
+                    encoding = LevelMeans(encoding, (is_seen.cumsum() - 1)[codes[self.rows]], taught)
+            else:
+                has_gaps = mark_gaps and np.isnan(Measured(holds, False).of(table, column)[self.rows, 0]).any()
+                encoding = Measured(holds, bool(has_gaps))
+            self.encodings[column] = encoding
+        self.widths = np.ones(table.n_columns, np.intp)
+        self.widths[list(self.encodings)] = [len(encoding.suffixes) for encoding in self.encodings.values()]
 
-    def dummies(self, column: int) -> Dummies:
-        if column not in self._dummies:
-            self._dummies[column] = Dummies.learn(*self.columns.levels(column))
-        return self._dummies[column]
-
-    @cached_property
-    def widths(self) -> np.ndarray:
-        """The number of features of every column."""
-        widths = np.ones(self.columns.n_columns, np.intp)
-        for column in np.flatnonzero(self.columns.holds != Holds.NUMBERS).tolist():
-            widths[column] = len(self.names(column))
-        return widths
-
-    def names(self, column: int) -> list[str]:
-        """The names of one column's features, such as `Alcohol_full_bar`."""
-        holds = self.columns.holds[column]
-        return feature_names(self.columns.name(column), holds, self.dummies(column) if holds == Holds.LEVELS else None)
-
-    def of(self, column: int, dtype: type = np.float32) -> np.ndarray:
-        """One column's features, as [row, feature]."""
-        holds = Holds(self.columns.holds[column])
-        if holds == Holds.NUMBERS:
-            return self.columns.numbers(np.array([column]), dtype)
-        if holds == Holds.LEVELS:
-            return self.dummies(column).one_hot(*self.columns.levels(column)).astype(dtype)
-        return date_parts(self.columns.moments(column), holds).astype(dtype)
+    @property
+    def sources(self) -> np.ndarray:
+        """For each feature, its column."""
+        return np.arange(len(self.widths)).repeat(self.widths)
 
     def matrix(self, columns: np.ndarray, dtype: type = np.float32) -> np.ndarray:
-        """Several columns' features side by side, as [row, feature]. Far quicker than `of` on many columns."""
-        is_number = self.columns.holds[columns] == Holds.NUMBERS
-        if is_number.all():
-            return self.columns.numbers(columns, dtype)
-        ends = np.cumsum(self.widths[columns])
-        matrix = np.empty((self.columns.n_rows, ends[-1]), dtype, order="F")
-        matrix[:, ends[is_number] - 1] = self.columns.numbers(columns[is_number], dtype)
-        for column, end in zip(columns[~is_number].tolist(), ends[~is_number], strict=True):
-            matrix[:, end - self.widths[column] : end] = self.of(column, dtype)
-        return matrix
+        """[row, feature]. No training row's features were learnt from its own target."""
+        return encoded(self.table, self.encodings, columns, dtype, self.rows)
+
+
+def encoded(
+    table: Columns, encodings: dict[int, Encoding], columns: np.ndarray, dtype: type, training_rows: Any = None
+) -> np.ndarray:
+    is_plain = np.fromiter((column not in encodings for column in columns.tolist()), bool) if encodings else None
+    if is_plain is None or is_plain.all():
+        return table.numbers(columns, dtype)
+    widths = np.ones(len(columns), np.intp)
+    widths[~is_plain] = [len(encodings[column].suffixes) for column in columns[~is_plain].tolist()]
+    ends = widths.cumsum()
+    matrix = np.empty((table.n_rows, ends[-1]), dtype, order="F")
+    matrix[:, ends[is_plain] - 1] = table.numbers(columns[is_plain], dtype)
+    for column, width, end in zip(columns[~is_plain].tolist(), widths[~is_plain], ends[~is_plain], strict=True):
+        matrix[:, end - width : end] = (encoding := encodings[column]).of(table, column)
+        if training_rows is not None and isinstance(encoding, LevelMeans):
+            matrix[training_rows, end - width : end] = encoding.learnt[1]
+    return matrix
+
+
+def medians(features: np.ndarray) -> np.ndarray:
+    """What fills the gaps of each feature of [row, feature]: zero if it has no value at all."""
+    ordered, known = np.sort(features, axis=0), np.count_nonzero(~np.isnan(features), axis=0)
+    middle = np.take_along_axis(ordered, np.array([(known - 1) // 2, known // 2]), axis=0)
+    return np.nan_to_num(middle.mean(axis=0, dtype=float))

@@ -1,42 +1,37 @@
-"""The question that one fit asks: the data, the model, the metric and the folds."""
+"""The question that one selection asks: the data, the model, the metric and the folds."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
-from sklearn.base import is_classifier
-from sklearn.model_selection import GroupShuffleSplit
 
 from fewer.data.columns import Columns
+from fewer.data.encoder import Encoder
 from fewer.data.encoding import Features
-from fewer.data.sampling import sample_rows
+from fewer.data.split import Fold, Split
+from fewer.data.target import Target
 from fewer.data.units import Units
-from fewer.metrics.scoring import Metric
-
-
-class Fold(NamedTuple):
-    """Positions of rows."""
-
-    train: np.ndarray
-    test: np.ndarray
+from fewer.metrics.formulas import Truth
+from fewer.metrics.table import Metric
 
 
 @dataclass(frozen=True, eq=False)
 class Problem:
-    """Use `dataclasses.replace` for the same data with another model or other folds."""
+    """Use `dataclasses.replace` for the same data with other folds."""
 
     columns: Columns
-    y: np.ndarray
-    """The target with its own labels."""
+    target: Target
     units: Units
     estimator: Any
-    """Never fitted: fitters clone it."""
+    """Never fitted: backends clone it."""
     metric: Metric
+    split: Split
     folds: Sequence[Fold]
     seed: int = 0
-    groups: np.ndarray | None = None
+    encoder: Encoder | None = None
+    """Unfitted. None if the estimator is given X as it is."""
     weights: np.ndarray | None = None
     """Row weights for fitting."""
     test_weights: np.ndarray | None = None
@@ -45,64 +40,55 @@ class Problem:
     """Passed to the estimator's `fit`. Values with one entry per row are sliced with the rows."""
     score_params: Mapping[str, Any] = field(default_factory=dict)
     """Passed to the scorer, and sliced likewise."""
-    encodes: bool = True
-    """Whether text and gaps are encoded for a model that cannot take them. If not, the model gets X as it is."""
+    importance_getter: Callable[[Any], np.ndarray] | None = None
+    """From a fitted estimator to one importance per feature, in place of our own reading of it."""
+
+    @cached_property
+    def widths(self) -> np.ndarray:
+        """About how many features each unit becomes. It is for estimates: every fold learns its own encoding."""
+        return np.bincount(self.units.of_column, Features(self.columns, self.target).widths).astype(np.intp)
 
     @property
-    def task(self) -> str:
-        return "classification" if is_classifier(self.estimator) else "regression"
-
-    @cached_property
-    def features(self) -> Features:
-        """The table as numbers, with levels learnt from all rows."""
-        return Features(self.columns)
-
-    @cached_property
     def follows_time(self) -> bool:
-        """Whether the folds test on later rows only, as far as their shape shows."""
-        grows = len({len(train) + len(test) for train, test in self.folds}) > 1
-        return grows or all(train.max() < test.min() for train, test in self.folds)
+        return self.split.times is not None
 
-    def sampled(self, count: int) -> Self:
-        """About `count` of the rows, each in the folds that it was in. What is meant for the model is left out."""
-        rows = sample_rows(self.y, self.task == "classification" and self.y.ndim == 1, count, self.seed, count // 8)
-        place = np.full(self.columns.n_rows, -1)
-        place[rows] = np.arange(len(rows))
-        folds = [Fold(*(place[part][place[part] >= 0] for part in fold)) for fold in self.folds]
-        by_row = {name: getattr(self, name) for name in ("y", "groups", "weights", "test_weights")}
+    def fold(self, number: int | None) -> Fold:
+        """None stands for training on all rows."""
+        return Fold(np.arange(self.columns.n_rows), np.empty(0, np.intp)) if number is None else self.folds[number]
+
+    def truth(self, rows: np.ndarray) -> Truth:
+        weights = None if self.test_weights is None else self.test_weights[rows]
+        return Truth(self.target.numbers[rows], weights, self.target.n_classes, self.target.positive)
+
+    def take(self, rows: np.ndarray, folds: Sequence[Fold] = ()) -> Self:
+        """The same question of these rows, without the parameters of a fit. `folds` are positions among them."""
+        by_row = {name: getattr(self, name) for name in ("weights", "test_weights")}
+        is_whole = np.array_equal(rows, np.arange(self.columns.n_rows))
         return replace(
             self,
-            columns=Columns(self.columns.take(rows, None)),
-            folds=[fold for fold in folds if len(fold.train) and len(fold.test)],
+            columns=self.columns if is_whole else Columns(self.columns.take(rows, None), self.columns.holds),
+            target=self.target.take(rows),
+            split=self.split.take(rows),
+            folds=folds,
             fit_params={},
             **{name: None if values is None else values[rows] for name, values in by_row.items()},
         )
 
-    def training_rows(self, fold: int | None) -> np.ndarray:
-        """None stands for all rows."""
-        return np.arange(self.columns.n_rows) if fold is None else self.folds[fold].train
+    def sampled(self, count: int) -> Self:
+        """About `count` of the rows, each in the folds that it was in; all of them if that would empty a fold."""
+        rows, place = self.target.sample(count, self.seed, count // 8), np.full(self.columns.n_rows, -1)
+        place[rows] = np.arange(len(rows))
+        folds = [Fold(*(place[part][place[part] >= 0] for part in fold)) for fold in self.folds]
+        return self.take(rows, folds) if all(len(part) for fold in folds for part in fold) else self
 
-    def inner_folds(self, fold: int | None, count: int) -> list[Fold]:
+    def inner_folds(self, fold: Fold, count: int) -> list[Fold]:
         """Up to `count` splits of a fold's training rows.
 
         They are cut from the other folds, so they keep whatever those keep: groups, time order, class shares.
         """
-        rows = self.training_rows(fold)
-        inside = np.zeros(self.columns.n_rows, bool)
-        inside[rows] = True
-        inner = []
+        inside, inner = np.zeros(self.columns.n_rows, bool), []
+        inside[fold.train] = True
         for train, test in reversed(self.folds):
-            part = Fold(train[inside[train]], test[inside[test]])
-            if len(part.train) and len(part.test):
+            if len(inner) < count and all(map(len, part := Fold(train[inside[train]], test[inside[test]]))):
                 inner.append(part)
-            if len(inner) == count:
-                break
-        return inner or [self._last_resort(rows, fold)]
-
-    def _last_resort(self, rows: np.ndarray, fold: int | None) -> Fold:
-        groups = rows if self.groups is None else self.groups[rows]
-        in_order = self.task == "regression" and fold is not None and rows.max() < self.folds[fold].test.min()
-        if in_order or len(np.unique(groups)) < 2:
-            return Fold(*np.split(rows, [len(rows) * 3 // 4]))
-        train, test = next(GroupShuffleSplit(1, test_size=0.25, random_state=self.seed).split(rows, groups=groups))
-        return Fold(rows[train], rows[test])
+        return inner or [self.split.holdout(fold, self.seed)]

@@ -1,5 +1,6 @@
 """Seeds, so that a result is repeatable and no global generator is touched."""
 
+import copy
 from typing import Any
 
 import numpy as np
@@ -20,14 +21,22 @@ def seed_from(random_state: Any) -> int:
     return int(random_state)
 
 
+def unfitted(estimator: Any) -> Any:
+    """A clone. scikit-learn refuses to clone a model whose constructor copies a list, as CatBoost's does."""
+    try:
+        return clone(estimator)
+    except RuntimeError:
+        return copy.deepcopy(estimator)
+
+
 def seeded(estimator: Any, seed: int) -> Any:
     """A clone in which every `random_state` that was left open, in nested estimators too, is the seed."""
-    return clone(estimator).set_params(**{name: seed for name, value in _states(estimator).items() if value is None})
+    return unfitted(estimator).set_params(**{name: seed for name, value in _states(estimator).items() if value is None})
 
 
 def reseeded(estimator: Any, seed: int) -> Any:
     """A clone with other random draws."""
-    return clone(estimator).set_params(**dict.fromkeys(_states(estimator), seed % SEEDS))
+    return unfitted(estimator).set_params(**dict.fromkeys(_states(estimator), seed % SEEDS))
 
 
 def _states(estimator: Any) -> dict[str, Any]:

@@ -1,7 +1,7 @@
 """Units: what a search turns on and off. A unit is a source column or a declared group of them."""
 
+from array import array
 from collections.abc import Iterable, Mapping
-from difflib import get_close_matches
 from functools import cached_property
 from numbers import Integral
 from typing import Any
@@ -9,16 +9,33 @@ from typing import Any
 import numpy as np
 
 from fewer.data.columns import Columns
-from fewer.errors import InputError
+from fewer.errors import InputError, did_you_mean
 
 Subset = frozenset[int]
 """Unit numbers. An array with one entry per unit of a subset is in ascending order of unit."""
 
+_LIST, _BITS = b"L", b"B"
+
 
 def ascending(subset: Iterable[int]) -> np.ndarray:
-    units = np.fromiter(subset, np.intp)
+    units = subset.copy() if isinstance(subset, np.ndarray) else np.fromiter(subset, np.intp)
     units.sort()
     return units
+
+
+def pack(subset: Subset, n_units: int) -> bytes:
+    """A subset's key: its unit numbers, or a bit per unit where that is much shorter."""
+    if len(subset) <= 64 or len(subset) <= n_units // 32:
+        return _LIST + array("i", sorted(subset)).tobytes()
+    mask = np.zeros(n_units, bool)
+    mask[np.fromiter(subset, np.intp, len(subset))] = True
+    return _BITS + np.packbits(mask).tobytes()
+
+
+def unpack(key: bytes) -> np.ndarray:
+    if key.startswith(_LIST):
+        return np.frombuffer(key[1:], np.intc)
+    return np.flatnonzero(np.unpackbits(np.frombuffer(key[1:], np.uint8)))
 
 
 class Units:
@@ -78,6 +95,14 @@ class Units:
     def _position(self, column: Any) -> int:
         width = self._columns.n_columns
         if isinstance(column, Integral) and not isinstance(column, bool):
+            labelled = self._by_name.get(column)
+            if labelled is not None and labelled != int(column) % width and -width <= int(column) < width:
+                raise InputError(
+                    f"{column} is the name of one column and the position of another; give a boolean mask, or make "
+                    "the names text with X.rename(columns=str)."
+                )
+            if labelled is not None:
+                return labelled
             if not -width <= int(column) < width:
                 raise InputError(f"There is no column {column}: positions run from 0 to {width - 1}.")
             return int(column) % width
@@ -88,9 +113,7 @@ class Units:
                 return leader
         if self._columns.names is None:
             raise InputError(f"X has no column names, so {column!r} cannot be found; give a position or pass a frame.")
-        nearest = get_close_matches(str(column), map(str, self._by_name), n=1)
-        remedy = f"did you mean {nearest[0]!r}?" if nearest else "check its spelling."
-        raise InputError(f"There is no column {column!r}; {remedy}")
+        raise InputError(f"There is no column {column!r}; {did_you_mean(column, self._by_name, 'check its spelling.')}")
 
     @cached_property
     def _by_name(self) -> dict[Any, int]:

@@ -4,24 +4,10 @@ import math
 import unicodedata
 from itertools import accumulate
 
+from fewer.metrics.table import label_of
+
 MISSING = "–"
 
-_METRICS = {
-    "roc_auc": "ROC AUC",
-    "roc_auc_ovr": "ROC AUC",
-    "roc_auc_ovo": "pairwise ROC AUC",
-    "rmse": "RMSE",
-    "mse": "MSE",
-    "mae": "MAE",
-    "root_mean_squared_error": "RMSE",
-    "mean_squared_error": "MSE",
-    "mean_absolute_error": "MAE",
-    "r2": "R²",
-    "f1": "F1",
-    "f1_macro": "macro F1",
-    "f1_micro": "micro F1",
-    "f1_weighted": "weighted F1",
-}
 # Control codes would act on a terminal, and direction overrides would reorder the text around a name.
 _UNPRINTABLE = [*range(0x20), *range(0x7F, 0xA0), *range(0x2028, 0x202F), *range(0x2066, 0x206A), 0xFFFE, 0xFFFF]
 _ESCAPES = {code: ascii(chr(code))[1:-1] for code in (*_UNPRINTABLE, *range(0xD800, 0xE000))}
@@ -44,8 +30,7 @@ def shortened(name: str, width: int) -> str:
 
 
 def metric_label(metric: str) -> str:
-    name = printable(metric).removeprefix("neg_")
-    return _METRICS.get(name, name.replace("_", " "))
+    return label_of(printable(metric))
 
 
 def count(number: int, noun: str, plural: str | None = None) -> str:

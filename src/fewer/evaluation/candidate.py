@@ -1,29 +1,11 @@
 """A scored subset, and the one rule that picks among them."""
 
-from array import array
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 import numpy as np
 
 from fewer.data.units import Subset
-
-_LIST, _BITS = b"L", b"B"
-
-
-def pack(subset: Subset, n_units: int) -> bytes:
-    """A subset's key: its unit numbers, or a bit per unit where that is much shorter."""
-    if len(subset) <= 64 or len(subset) <= n_units // 32:
-        return _LIST + array("i", sorted(subset)).tobytes()
-    mask = np.zeros(n_units, bool)
-    mask[np.fromiter(subset, np.intp, len(subset))] = True
-    return _BITS + np.packbits(mask).tobytes()
-
-
-def unpack(key: bytes) -> np.ndarray:
-    if key.startswith(_LIST):
-        return np.frombuffer(key[1:], np.intc)
-    return np.flatnonzero(np.unpackbits(np.frombuffer(key[1:], np.uint8)))
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,84 +1,99 @@
-"""Elimination within each fold and on all rows, put together as one curve."""
+"""Curves of score against size, for which every fold makes its own ranking from its own training rows.
+
+`ranks` are [fold, unit] merits for every unit of the table. The first row is that of all rows, and the folds follow.
+"""
 
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from itertools import islice
+from typing import Literal, NamedTuple
 
 import numpy as np
 
 from fewer.data.units import Subset, ascending
-from fewer.models.answers import ImportanceKind, Path, Step
+from fewer.models.answers import ImportanceKind, Step
 from fewer.models.fitter import Fitter
-from fewer.ranking.elimination import eliminate_stepwise
+from fewer.ranking import Ranking
+from fewer.ranking.distinct import DistinctMerit
+from fewer.ranking.elimination import Descent, eliminate
 from fewer.running.work import Work
 
-SECONDS_WORTH_SAVING, SECONDS_WORTH_WATCHING = 2.0, 5.0
+EliminationKind = ImportanceKind | Literal["distinct"]
 FEW_SIZES = 25
 
 
-class Curve(NamedTuple):
-    units: np.ndarray
-    """The pool, in ascending order."""
-    sizes: Sequence[int]
-    """Descending."""
-    fold_scores: np.ndarray
-    """[size, fold]"""
-    lifetimes: np.ndarray
-    """For each of `units`, at how many of the sizes it was present on all rows."""
-    error: str = ""
+class Stretch(NamedTuple):
+    """How far a curve has come."""
 
-    def subset(self, step: int) -> Subset:
-        """What is left on all rows at `sizes[step]`."""
-        return frozenset(self.units[self.lifetimes > step].tolist())
+    size: int
+    fold_scores: np.ndarray | None
+    """None while some folds have yet to get there."""
+    ranks: np.ndarray
+    error: str
+    fraction: float
 
 
-def curves(
-    work: Work, pool: Subset, sizes: Sequence[int], kind: ImportanceKind, required: Subset
-) -> Iterator[tuple[Curve, float]]:
-    """Yield the curve as far as it is known, and the fraction done."""
-    folds, units = [None, *range(len(work.fitter.problem.folds))], ascending(pool)
-    seconds = np.cumsum([work.fitter.cost(size) for size in sizes])
-
-    def curve(paths: Sequence[Path]) -> Curve:
-        scores = np.column_stack([path.scores for path in paths[1:]])
-        error = next((path.error for path in paths if path.error), "")
-        return Curve(units, sizes[: len(scores)], scores, paths[0].lifetimes, error)
-
-    def fit_each(subsets: list[Subset], rank: bool) -> list[Step]:
-        asked = [(subset, fold, kind if rank else None) for subset, fold in zip(subsets, folds, strict=True)]
-        return list(work.each(_step, asked, Step))
-
-    # Going a size at a time gives the same paths, and leaves a curve to choose from if the run is cut short. It forgoes
-    # repair, which saves little when the steps are few and large.
-    total, is_coarse = seconds[-1] * len(folds), len(sizes) <= FEW_SIZES
-    if not work.fitter.repairs or total > work.budget.seconds_left or (is_coarse and total > SECONDS_WORTH_WATCHING):
-        steps = eliminate_stepwise(work.fitter.problem, fit_each, folds, pool, sizes, kind, required)
-        for paths, spent in zip(steps, seconds, strict=True):
-            yield curve(paths), spent / seconds[-1]
-        return
-    groups = [[fold] for fold in folds] if work.n_machines > 1 or seconds[-1] > SECONDS_WORTH_SAVING else [folds]
-    paths = []
-    for stacked in work.each(eliminate, [(group, pool, tuple(sizes), kind, required) for group in groups], Path):
-        paths += [
-            Path(scores, lifetimes, stacked.error)
-            for scores, lifetimes in zip(stacked.scores, stacked.lifetimes, strict=True)
-        ]
-        if len(paths) < len(folds):
-            yield Curve(units, [], np.empty((0, len(folds) - 1)), paths[0].lifetimes), len(paths) / len(folds)
-    yield curve(paths), 1.0
+class Merits(NamedTuple):
+    values: np.ndarray
 
 
-def eliminate(
-    fitter: Fitter,
-    folds: Sequence[int | None],
-    pool: Subset,
-    sizes: Sequence[int],
-    kind: ImportanceKind,
-    required: Subset,
-) -> Path:
-    """The folds' paths as one, with a row for each."""
-    scores, lifetimes, errors = zip(*fitter.eliminate(folds, pool, sizes, kind, required), strict=True)
-    return Path(np.array(scores), np.array(lifetimes), next(filter(None, errors), ""))
+def top(merits: np.ndarray, size: int, required: Subset = frozenset()) -> np.ndarray:
+    """The required units and the best of the others, ascending. Of equal ones the first is best."""
+    is_free = np.ones(len(merits), bool)
+    is_free[ascending(required)] = False
+    return np.sort(np.lexsort((-merits, is_free))[:size])
 
 
-def _step(fitter: Fitter, subset: Subset, fold: int | None, kind: ImportanceKind | None) -> Step:
-    return fitter.step(subset, fold, kind)
+def rank_on(fitter: Fitter, ranking: Ranking, fold: int | None, pool: Subset) -> Merits:
+    """On the fitter's threads, so that any model that the ranking fits shares them, and stops with them."""
+    problem, merits = fitter.problem, np.full(len(fitter.problem.units), -np.inf)
+    (found,) = fitter.threads.map(lambda rows: ranking(problem, rows, pool), [problem.fold(fold).train])
+    merits[ascending(pool)] = np.fmax(found, np.finfo(float).min)
+    return Merits(merits)
+
+
+def by_ranks(work: Work, ranks: np.ndarray, sizes: Sequence[int], required: Subset) -> Iterator[Stretch]:
+    asked = ((top(merits, size, required), fold, None) for size in sizes for fold, merits in enumerate(ranks[1:]))
+    answers = work.each(type(work.fitter).step, asked, Step, at_once=len(ranks) - 1)
+    for done, size in enumerate(sizes, 1):
+        scores, _, errors = zip(
+            *(list(answers) if done == len(sizes) else islice(answers, len(ranks) - 1)), strict=True
+        )
+        yield Stretch(size, np.array(scores), ranks, next(filter(None, errors), ""), done / len(sizes))
+
+
+def by_elimination(
+    work: Work, pools: Sequence[Subset], sizes: Sequence[int], kind: EliminationKind, required: Subset
+) -> Iterator[Stretch]:
+    """The model's own ranking, whose fits also give the scores.
+
+    The folds go side by side, so that a run that is cut short has a curve to choose from. If their models cannot all
+    be kept for repair, and that matters because the steps are small, they go a few at a time.
+    """
+    fitter, problem, measured = work.fitter, work.fitter.problem, "permutation" if kind == "distinct" else kind
+    folds, seconds = [None, *range(len(problem.folds))], np.cumsum([fitter.cost(size) for size in sizes])
+    at_once = len(folds) if len(sizes) <= FEW_SIZES or work.n_machines > 1 else max(1, fitter.folds_kept(measured))
+    descents = [
+        Descent(
+            pool,
+            sizes,
+            required,
+            DistinctMerit(problem, problem.fold(fold).train, pool) if kind == "distinct" else None,
+        )
+        for fold, pool in zip(folds, pools, strict=True)
+    ]
+    ranks = np.zeros((len(folds), len(problem.units)))
+    for first in range(0, len(folds), at_once):
+        group = range(first, min(first + at_once, len(folds)))
+
+        def fit_each(rank: bool, group: range = group) -> list[Step]:
+            asked = [(descents[at].units, folds[at], measured if rank else None) for at in group]
+            return list(work.each(type(work.fitter).step, asked, Step, at_once=len(asked)))
+
+        for step, size in enumerate(eliminate(descents[first : group.stop], fit_each)):
+            for at in group if size == sizes[-1] else group[: first == 0]:
+                ranks[at, descents[at].pool] = descents[at].lifetimes
+            scores = np.array([each.scores[step] for each in descents[1:]]) if group.stop == len(folds) else None
+            error = next((each.error for each in descents if each.error), "")
+            fraction = (first + len(group) * seconds[step] / seconds[-1]) / len(folds)
+            yield Stretch(size, scores, ranks, error, fraction)
+        fitter.forget()

@@ -7,22 +7,21 @@ from typing import Any
 
 import numpy as np
 
-from fewer.data.problem import Problem
-from fewer.data.units import Subset, ascending
-from fewer.errors import InputError
-from fewer.evaluation.candidate import Candidate, pack
-from fewer.evaluation.curves import curves
+from fewer.data.units import Subset, pack
+from fewer.errors import InputError, Stopped, check_known
+from fewer.evaluation.candidate import Candidate
+from fewer.evaluation.curves import EliminationKind, Merits, Stretch, by_elimination, by_ranks, rank_on, top
 from fewer.evaluation.every_subset import EverySubset, Walked, walk
 from fewer.evaluation.history import MAX_ROWS, History
 from fewer.evaluation.limits import Limits
 from fewer.evaluation.racing import MIN_FOLDS, race
-from fewer.models.answers import ImportanceKind, Importances, Scores, Stopped
-from fewer.models.engines import stand_in
+from fewer.models.answers import ImportanceKind, Importances, Scores
 from fewer.models.fitter import Fitter
-from fewer.ranking.statistics import STATISTICS
+from fewer.models.named import with_quick_forest
+from fewer.ranking import RANKINGS, Ranking
 from fewer.running.budget import Budget, Progress
 from fewer.running.checkpoint import Checkpoint
-from fewer.running.work import Work, importances_of
+from fewer.running.work import Work
 from fewer.running.workers import Workers
 
 HOPELESS_SECONDS = 3 * 86_400
@@ -43,9 +42,7 @@ class Evaluator:
         racing: bool = False,
         workers: Workers | None = None,
         checkpoint: Checkpoint | None = None,
-        forest: Callable[[Problem], Any] | None = None,
     ) -> None:
-        """`forest` makes the estimator behind `proxy`; None is the problem's own."""
         self.fitter, self.problem = fitter, fitter.problem
         self.n_units, self.n_folds = len(self.problem.units), len(self.problem.folds)
         self.limits = limits or Limits(1, self.n_units)
@@ -55,32 +52,24 @@ class Evaluator:
         self.history = History(self.problem.units.of_column, self.limits)
         self.notes: list[str] = []
         """Sentences for the user."""
-        self.ranking: np.ndarray | None = None
-        """For every unit, how long it lasted in the latest elimination on all rows."""
-        self.is_adaptive = False
-        """Whether any candidate was proposed in the light of these folds' scores."""
         self._racing = racing and self.n_folds >= MIN_FOLDS
         self._work = Work(fitter, workers or Workers(), checkpoint, self.budget)
-        self._forest, self._all_units = forest, frozenset(range(self.n_units))
+        self._all_units = frozenset(range(self.n_units))
         self._proxies: dict[int | None, Evaluator] = {}
         self._means: dict[bytes, float] = {}
         self._raced: set[bytes] = set()
         self._on_progress: Callable[[], None] = self._report
         self.begin("search")
 
-    def score(
-        self, subsets: Iterable[Subset], near: Subset | None = None, bar: float | None = None, *, adaptive: bool = True
-    ) -> np.ndarray:
+    def score(self, subsets: Iterable[Subset], near: Subset | None = None, bar: float | None = None) -> np.ndarray:
         """One step of a search: each subset's score, or -inf if it failed, was raced, or is empty.
 
         `near` is a subset that these differ little from. `bar` allows racing: scores below it do not matter to the
         caller, and `math.inf` says that only the batch's winner does. Subsets that break the limits may be scored,
-        but cannot be the answer. Repeats come from the cache and cost no budget. `adaptive=False` says that the
-        subsets were not proposed in the light of these folds' scores, so that they need no fresh ones.
+        but cannot be the answer. Repeats come from the cache and cost no budget.
         """
         if self._idle_steps == self.budget.patience:
             raise Stopped("patience")
-        self.is_adaptive |= adaptive
         keys, new = self._read(subsets)
         if bar is None or not self._racing or (len(keys) == 1 and all(map(self._is_trifling, new.values()))):
             bar = None
@@ -88,9 +77,9 @@ class Evaluator:
             new = {key: subset for key, subset in new.items() if key not in self._raced}
         self._score_new(new, frozenset(near) if near else None, bar)
         means = [self._means.get(key, -math.inf) for key in keys]
-        top = max(means, default=-math.inf)
-        self._idle_steps = 0 if top > self._stage_best else self._idle_steps + 1
-        self._stage_best = max(top, self._stage_best)
+        highest = max(means, default=-math.inf)
+        self._idle_steps = 0 if highest > self._stage_best else self._idle_steps + 1
+        self._stage_best = max(highest, self._stage_best)
         return np.array(means)
 
     def candidate(self, subset: Subset) -> Candidate | None:
@@ -126,63 +115,52 @@ class Evaluator:
         while batch := {pack(subset, self.n_units): subset for subset in islice(subsets, LISTED_PER_BATCH)}:
             self._score_new({key: batch[key] for key in batch if key not in self._means}, None, None, remember=False)
 
-    def eliminate(self, pool: Subset, sizes: Sequence[int], kind: ImportanceKind = "permutation") -> None:
-        """Eliminate from the pool down `sizes`, within each fold and on all rows.
+    def rank(self, ranking: Ranking | str, pool: Subset, before: np.ndarray | None = None) -> np.ndarray:
+        """[fold, unit] merits: on all rows, and then on each fold's training rows. Outside the pool they are -inf.
 
-        Each size becomes a candidate: the subset that is left on all rows, with the scores of the folds' own
-        eliminations, which never saw their test rows. If the budget cannot pay for every size, they are thinned.
+        `before` has the ranks by which an earlier stage chose the pool. Each fold then uses its own choice.
         """
-        floor = max(1, len(self.required))
-        sizes = sorted({len(pool), *(size for size in sizes if floor <= size < len(pool))}, reverse=True)
-        if not self.evaluations_left:
-            raise Stopped("max_evaluations")
-        if len(sizes) > self.evaluations_left:
-            self.note(f"max_evaluations allowed elimination only {self.evaluations_left} of its {len(sizes)} sizes.")
-            sizes = [sizes[round(at)] for at in np.linspace(0, len(sizes) - 1, int(self.evaluations_left))]
-        self.ranking, recorded = np.zeros(self.n_units), 0
-        for curve, fraction in curves(self._work, pool, sizes, kind, self.required):
-            self.ranking[ascending(pool)] = curve.lifetimes
-            self.history.note_error(curve.error)
-            if fresh := [curve.subset(step) for step in range(recorded, len(curve.sizes))]:
-                self.history.add(
-                    fresh, [pack(subset, self.n_units) for subset in fresh], curve.fold_scores[recorded:], self.stage
-                )
-            recorded = len(curve.sizes)
-            self.advance(fraction)
+        return self._merits(ranking, zip([None, *range(self.n_folds)], self._pools(pool, before), strict=True))
+
+    def statistic(self, ranking: Ranking | str, pool: Subset) -> np.ndarray:
+        """A ranking's merits on all rows, in ascending order of unit."""
+        return self._merits(ranking, [(None, pool)])[0, sorted(pool)]
+
+    def curve(self, ranks: np.ndarray, sizes: Sequence[int]) -> list[Candidate]:
+        """For each size, the best-ranked units on all rows, with the scores of each fold's own best-ranked ones."""
+        return self._record(by_ranks(self._work, ranks, self._affordable(sizes), self.required))
+
+    def eliminate(
+        self,
+        pool: Subset,
+        sizes: Sequence[int],
+        kind: EliminationKind = "permutation",
+        before: np.ndarray | None = None,
+    ) -> list[Candidate]:
+        """The curve of the model's own elimination from the whole pool. `before` is as for `rank`."""
+        sizes = self._affordable(sorted({len(pool), *(size for size in sizes if size < len(pool))}, reverse=True))
+        return self._record(by_elimination(self._work, self._pools(pool, before), sizes, kind, self.required))
 
     def importances(
         self, subset: Subset, kind: ImportanceKind = "permutation", shadow_seed: int | None = None
     ) -> Importances:
         """The model's importances on all rows; -inf for a unit that makes the model fail."""
         self._on_progress()
-        (found,) = self._work.each(importances_of, [(subset, kind, shadow_seed)], Importances)
+        (found,) = self._work.each(type(self.fitter).importances, [(subset, kind, shadow_seed)], Importances)
         if found.error and np.isneginf(found.real).all():
             raise InputError(f"The model could not be fitted. The first cause: {found.error}")
         self.history.note_error(found.error)
         return found
 
-    def statistic(self, name: str, pool: Subset) -> np.ndarray:
-        """A filter statistic on all rows, in ascending order of unit."""
-        self.budget.check_clock()
-        self._on_progress()
-        return STATISTICS[name](self.problem, pool)
-
     def proxy(self, n_rows: int | None = None) -> "Evaluator":
         """An evaluator of a quick forest on the same folds and clock, whose candidates are never the answer.
 
-        The forest is the model itself if that is one. With `n_rows` it sees only a sample of the table.
+        With `n_rows` it sees only a sample of the table.
         """
         if n_rows not in self._proxies:
-            problem = self.problem if n_rows is None else self.problem.sampled(n_rows)
-            forest = self._forest(problem) if self._forest else problem.estimator
-            if n_rows is None and type(forest) is type(problem.estimator) and self.fitter.engine == "native":
-                fitter = self.fitter
-            else:
-                fitter = stand_in(problem, forest, self._work.workers.count)
-            work = self._work
-            proxy = Evaluator(
-                fitter, self.limits, self.budget, racing=self._racing, workers=work.workers, checkpoint=work.checkpoint
-            )
+            problem, work = with_quick_forest(self.problem.sampled(n_rows) if n_rows else self.problem), self._work
+            fitter = self.fitter.with_problem(problem, "auto")
+            proxy = Evaluator(fitter, self.limits, self.budget, workers=work.workers, checkpoint=work.checkpoint)
             proxy._on_progress, proxy.advance = self._report, self.advance
             self._proxies[n_rows] = proxy
         self._proxies[n_rows].begin(self.stage)
@@ -213,6 +191,10 @@ class Evaluator:
         """Start a stage, which spans this part of the whole job."""
         self.stage, self._share = stage, share
         self.held: Any = None
+        self.points: list[Candidate] = []
+        """Those of the stage's latest curve."""
+        self.ranks: np.ndarray | None = None
+        """That curve's [fold, unit] merits, with those of all rows first."""
         self._fraction: float | None = None
         self._expected: tuple[int, float] | None = None
         self._stage_best, self._idle_steps = -math.inf, 0
@@ -239,6 +221,42 @@ class Evaluator:
                 f"The {self.stage} search named the unit {stray!r}; they run from 0 to {self.n_units - 1}."
             )
         return subset
+
+    def _pools(self, pool: Subset, before: np.ndarray | None) -> list[Subset]:
+        if before is None or len(pool) == self.n_units:
+            return [pool] * (1 + self.n_folds)
+        return [pool, *(frozenset(top(merits, len(pool), self.required).tolist()) for merits in before[1:])]
+
+    def _merits(self, ranking: Ranking | str, asked: Iterable[tuple[int | None, Subset]]) -> np.ndarray:
+        if isinstance(ranking, str):
+            check_known([ranking], list(RANKINGS), "ranking")
+        self._on_progress()
+        tasks = [(RANKINGS.get(ranking, ranking), fold, pool) for fold, pool in asked]
+        return np.array([each.values for each in self._work.here.each(rank_on, tasks, Merits, at_once=len(tasks))])
+
+    def _affordable(self, sizes: Sequence[int]) -> list[int]:
+        """Those that can hold the required units, thinned if the budget cannot pay for them all."""
+        sizes, left = [size for size in sizes if size >= max(1, len(self.required))], self.evaluations_left
+        if not left:
+            raise Stopped("max_evaluations")
+        if len(sizes) > left:
+            self.note(f"max_evaluations allowed {self.stage} only {left} of its {len(sizes)} sizes.")
+            sizes = [sizes[round(at)] for at in np.linspace(0, len(sizes) - 1, int(left))]
+        return sizes
+
+    def _record(self, stretches: Iterable[Stretch]) -> list[Candidate]:
+        self.points = []
+        for size, by_fold, ranks, error, fraction in stretches:
+            self.ranks = ranks
+            self.history.note_error(error)
+            if by_fold is not None:
+                subset = frozenset(top(ranks[0], size, self.required).tolist())
+                (mean,) = self.history.add(
+                    [subset], [pack(subset, self.n_units)], by_fold[None], self.stage, on_curve=True
+                )
+                self.points += [Candidate(subset, mean, by_fold, self.stage)] * math.isfinite(mean)
+            self.advance(fraction)
+        return self.points
 
     def _read(self, subsets: Iterable[Subset]) -> tuple[list[bytes], dict[bytes, Subset]]:
         """The subsets' keys, and those that have no score yet. It reads no further than the budget reaches."""

@@ -66,7 +66,7 @@ class Walked(NamedTuple):
 
 
 def walk(fitter: Fitter, block: Block, keep_rows: bool, prices: list[float] | None) -> Walked:
-    scores = fitter.score_every(block.free, frozenset(block.fixed), range(len(fitter.problem.folds)))
+    scores = fitter.walk(block.free, frozenset(block.fixed))
     masks = block.masks()
     mean, std = np.empty(len(masks)), np.empty(len(masks) * keep_rows)
     for first in range(0, len(masks), ROWS_PER_SLICE):
@@ -157,7 +157,7 @@ class EverySubset:
         return bits
 
     def _block_seconds(self, bits: int) -> float:
-        seconds = self._fitter.walk_cost(bits, len(self._required) + (len(self._free) - bits) // 2)
+        seconds = self._fitter.backend.walk_cost(bits, len(self._required) + (len(self._free) - bits) // 2)
         return math.inf if seconds is None else (seconds + 2**bits * SECONDS_PER_CELL) * self._n_folds
 
 

@@ -7,8 +7,8 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from fewer.data.units import Subset
-from fewer.evaluation.candidate import Candidate, pack, undominated, unpack
+from fewer.data.units import Subset, pack, unpack
+from fewer.evaluation.candidate import Candidate, undominated
 from fewer.evaluation.limits import Limits
 
 MAX_ROWS = 2**22
@@ -42,10 +42,11 @@ class Rows(NamedTuple):
     std: np.ndarray
     stage: str
     raced: bool = False
+    on_curve: bool = False
 
-    @property
-    def statuses(self) -> np.ndarray:
-        return np.array(["ok", "raced" if self.raced else "failed"], object)[np.isnan(self.mean).view(np.int8)]
+    def statuses(self, beside_subsets: bool) -> np.ndarray:
+        names = ["curve" if self.on_curve and beside_subsets else "ok", "raced" if self.raced else "failed"]
+        return np.array(names, object)[np.isnan(self.mean).view(np.int8)]
 
 
 class History(Mapping[str, np.ndarray]):
@@ -53,6 +54,9 @@ class History(Mapping[str, np.ndarray]):
 
     `support` is [candidate, column of X], and `n_features` counts units. `status` is "ok", "failed" (its score is
     `error_score`) or "raced" (NaN). Past `MAX_ROWS` candidates the rows are the best of each size; `count` has all.
+
+    A point on a curve has the score of a way of choosing, in which each fold used its own columns. That never competes
+    with the score of one subset: once there is any, the points have the status "curve" and cannot be the best.
     """
 
     FIELDS = ("support", "n_features", "mean_test_score", "std_test_score", "status", "stage")
@@ -66,14 +70,20 @@ class History(Mapping[str, np.ndarray]):
         self.best_by_size: dict[int, Candidate] = {}
         self.best_by_cost: list[Candidate] = []
         """If units have prices: the allowed candidates that beat every cheaper one, cheapest first."""
-        self.error_score = np.nan
+        self.error_score, self.has_subsets = np.nan, False
         self._limits = limits
         self._unit_of_column = unit_of_column
         self._n_units = int(unit_of_column.max()) + 1
         self._rows: list[Rows] = []
 
     def add(
-        self, subsets: Sequence[Subset], keys: Sequence[bytes], scores: np.ndarray, stage: str, raced: bool = False
+        self,
+        subsets: Sequence[Subset],
+        keys: Sequence[bytes],
+        scores: np.ndarray,
+        stage: str,
+        raced: bool = False,
+        on_curve: bool = False,
     ) -> list[float]:
         """Record candidates from their [subset, fold] scores. Returns their means, with -inf for no score."""
         mean, std = _mean_and_std(scores)
@@ -82,8 +92,10 @@ class History(Mapping[str, np.ndarray]):
             if raced or not math.isfinite(score):
                 mean[row], std[row], means[row] = np.nan, np.nan, -math.inf
                 n_failed += not raced
-        self.extend(Rows(Listed(keys, sizes), mean, std, stage, raced), len(subsets), n_failed)
-        for row in sorted(range(len(means)), key=means.__getitem__, reverse=True):
+        self.extend(Rows(Listed(keys, sizes), mean, std, stage, raced, on_curve), len(subsets), n_failed)
+        for row in (
+            () if on_curve and self.has_subsets else sorted(range(len(means)), key=means.__getitem__, reverse=True)
+        ):
             rival, score = self.best_by_size.get(sizes[row]), means[row]
             if score > -math.inf and (rival is None or score >= rival.score or self._limits.costs is not None):
                 self.offer(Candidate(subsets[row], score, scores[row].copy(), stage))
@@ -94,6 +106,8 @@ class History(Mapping[str, np.ndarray]):
 
     def extend(self, rows: Rows | None, count: int, n_failed: int) -> None:
         """Count candidates, and keep their rows while there is room. None says that there will be no room."""
+        if count > n_failed and not self.has_subsets and (rows is None or not rows.on_curve):
+            self.has_subsets, self.best, self.best_by_size, self.best_by_cost = True, None, {}, []
         self.count += count
         self.n_failed += n_failed
         if rows is not None and self.count <= MAX_ROWS:
@@ -138,7 +152,7 @@ class History(Mapping[str, np.ndarray]):
             case "std_test_score":
                 return _join([rows.std for rows in parts], float)
             case "status":
-                return _join([rows.statuses for rows in parts], object)
+                return _join([rows.statuses(self.has_subsets) for rows in parts], object)
         return np.array([rows.stage for rows in parts], object).repeat([len(rows.mean) for rows in parts])
 
     def __iter__(self) -> Iterator[str]:

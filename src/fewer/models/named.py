@@ -1,19 +1,29 @@
 """Models by name."""
 
+from dataclasses import replace
 from importlib import import_module
 from typing import Any
 
-from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
+from sklearn.ensemble import (
+    HistGradientBoostingClassifier,
+    HistGradientBoostingRegressor,
+    RandomForestClassifier,
+    RandomForestRegressor,
+)
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
+from fewer.data.problem import Problem
+from fewer.data.seeding import seeded
 from fewer.errors import InputError
-from fewer.selection.defaults import default_forest
+from fewer.models.plain.intake import with_model
 
 MODELS = ("forest", "tree", "linear", "boosting", "lightgbm", "xgboost", "knn")
+FEW_ROWS, SMALL_ROWS = 500, 1_000
+ROWS_PER_TREE = 30_000
 CELLS_WORTH_THREADS = 1_000_000
 """On a smaller table a booster's threads mostly wait for each other, and on a busy machine they wait very long."""
 
@@ -44,6 +54,25 @@ def named_model(name: str, task: str, n_rows: int, n_columns: int, *, is_sparse:
             neighbours = max(1, min(15, round(n_rows**0.5 / 2)))
             return make_pipeline(scaler, (KNeighborsClassifier if classifies else KNeighborsRegressor)(neighbours))
     raise InputError(f"There is no model {name!r}; use one of {', '.join(MODELS)}.")
+
+
+def default_forest(task: str, n_rows: int, n_columns: int) -> Any:
+    """With more rows, fewer trees and larger leaves rank as well. More columns take more trees to try."""
+    for_width = min(n_columns // 2, 200_000 // n_rows, 400) // 50 * 50
+    options: dict[str, Any] = {"n_estimators": max(100 if n_rows < SMALL_ROWS else 50, for_width)}
+    if n_rows >= FEW_ROWS:
+        options["min_samples_leaf"] = 3
+    if n_rows > ROWS_PER_TREE:
+        options |= {"min_samples_leaf": 5, "max_samples": ROWS_PER_TREE}
+    if task == "classification":
+        return RandomForestClassifier(**options)
+    return RandomForestRegressor(max_features=1 / 3, **{"min_samples_leaf": 2} | options)
+
+
+def with_quick_forest(problem: Problem) -> Problem:
+    """The problem of the forest that ranks columns on another model's behalf."""
+    forest = seeded(default_forest(problem.target.task, *problem.columns.X.shape), problem.seed)
+    return with_model(replace(problem, fit_params={}), forest)
 
 
 def _installed(library: str) -> Any:

@@ -3,10 +3,9 @@
 import re
 import unicodedata
 from collections.abc import Collection, Iterable, Sequence
-from difflib import get_close_matches
 from fnmatch import translate
 
-from fewer.errors import InputError
+from fewer.errors import InputError, nearest
 from fewer.reading.notices import Notice, counted, listed, quoted
 
 
@@ -71,5 +70,5 @@ def matching(patterns: Sequence[str] | str, names: Collection[str], option: str)
 def suggestion(wanted: str, names: Collection[str]) -> str:
     by_spelling = {loosely(name): name for name in names}
     key = loosely(wanted)
-    nearest = get_close_matches(key, by_spelling, n=1) or [name for name in by_spelling if key and key in name]
-    return f"Did you mean {quoted(by_spelling[nearest[0]])}?" if nearest else f"The columns are {listed([*names], 10)}."
+    meant = nearest(key, by_spelling) or next((name for name in by_spelling if key and key in name), None)
+    return f"Did you mean {quoted(by_spelling[meant])}?" if meant else f"The columns are {listed([*names], 10)}."

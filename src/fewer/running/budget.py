@@ -2,14 +2,14 @@
 
 import math
 import time
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Generator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from threading import Timer
 from weakref import WeakSet
 
-from fewer.models.answers import Stopped
-from fewer.models.fitter import Fitter
+from fewer.engine.threads import Threads
+from fewer.errors import Reason, Stopped
 
 
 @dataclass(frozen=True)
@@ -33,34 +33,56 @@ Callback = Callable[[Progress], bool | None]
 class Budget:
     max_evaluations: int | None = None
     max_time: float | None = None
-    """Seconds, counted from `running`."""
+    """Seconds since `began`."""
     patience: int | None = None
     """A stage ends after this many steps (batches of candidates) in a row that do not raise its best score."""
-    callbacks: Sequence[Callback] = ()
-    _deadline: float = field(default=math.inf, init=False)
-    _fitters: WeakSet[Fitter] = field(default_factory=WeakSet, init=False)
+    callbacks: list[Callback] = field(default_factory=list)
+    began: float = field(default_factory=time.monotonic)
+    stopped_by: Reason | None = field(default=None, init=False)
+    _watched: WeakSet[Threads] = field(default_factory=WeakSet, init=False)
 
     @contextmanager
     def running(self) -> Generator[None]:
-        """Start the clock. When it runs out, the watched fitters are stopped in the middle of their work."""
-        if self.max_time is None or math.isinf(self.max_time):
-            yield
-            return
-        self._deadline = time.monotonic() + self.max_time
-        alarm = Timer(self.max_time, self._stop_fitters)
-        alarm.daemon = True
-        alarm.start()
+        """When the time runs out within the block, the watched threads are stopped in the middle of their work."""
+        alarm = Timer(self.seconds_left, lambda: [threads.stop() for threads in list(self._watched)])
+        if alarm.interval < math.inf:
+            alarm.daemon = True
+            alarm.start()
         try:
             yield
         finally:
             alarm.cancel()
 
-    def watch(self, fitter: Fitter) -> None:
-        self._fitters.add(fitter)
+    @contextmanager
+    def until_stopped(self) -> Generator[None]:
+        """End the block early, and note why, when a limit is reached, on Ctrl-C or when a callback asks."""
+        try:
+            with self.running():
+                yield
+        except KeyboardInterrupt:
+            self.halt("interrupt")
+        except Stopped as stop:
+            self.halt(stop.reason)
+
+    def halt(self, reason: Reason) -> None:
+        """The first reason to cut the work short stands, but for Ctrl-C."""
+        if reason == "interrupt" or not self.is_cut_short:
+            self.stopped_by = reason
+
+    def watch(self, threads: Threads) -> None:
+        self._watched.add(threads)
+
+    @property
+    def is_cut_short(self) -> bool:
+        return self.stopped_by in ("max_time", "callback", "interrupt")
+
+    @property
+    def seconds(self) -> float:
+        return time.monotonic() - self.began
 
     @property
     def seconds_left(self) -> float:
-        return self._deadline - time.monotonic()
+        return math.inf if self.max_time is None else self.max_time - self.seconds
 
     def check_clock(self) -> None:
         if self.seconds_left <= 0:
@@ -70,7 +92,3 @@ class Budget:
         wishes = [callback(progress) for callback in self.callbacks]
         if any(wishes):
             raise Stopped("callback")
-
-    def _stop_fitters(self) -> None:
-        for fitter in list(self._fitters):
-            fitter.stop()

@@ -39,6 +39,7 @@ class Checkpoint:
 
     def __init__(self, path: Path) -> None:
         self.path, self._users, self._is_first_problem = path, 0, True
+        self.notices: list[str] = []
         with self._explained():
             path.parent.mkdir(parents=True, exist_ok=True)
             self._database = sqlite3.connect(path, timeout=0.2, check_same_thread=False)
@@ -57,21 +58,23 @@ class Checkpoint:
             database.execute("INSERT OR IGNORE INTO settings VALUES ('seed', ?)", [proposed])
             return database.execute("SELECT value FROM settings WHERE name = 'seed'").fetchone()[0]
 
-    def problem(self, fingerprint: str) -> int:
+    def problem(self, fingerprint: str, versions: str) -> int:
         """The number under which a problem's answers are filed."""
         self._commit()
         with self._explained(), self._database as database:
             is_new = database.execute("INSERT OR IGNORE INTO problems (fingerprint) VALUES (?)", [fingerprint]).rowcount
             number = database.execute("SELECT id FROM problems WHERE fingerprint = ?", [fingerprint]).fetchone()[0]
+            are_new = database.execute("INSERT OR IGNORE INTO settings VALUES (?, 0)", [versions]).rowcount
             self._index[number] = dict(
                 database.execute("SELECT question, rowid FROM answers WHERE problem = ?", [number])
             )
         if is_new and number > 1 and self._is_first_problem:
-            warnings.warn(
-                f"The checkpoint {self.path} holds work on other data, folds, model or metric. "
-                "That work is kept but not used, and this run starts from the beginning.",
-                stacklevel=2,
+            other = f"by other versions than {versions}" if are_new else "on other data, folds, model or metric"
+            self.notices.append(
+                f"The checkpoint {self.path} holds work {other}. "
+                "That work is kept but not used, and this run starts from the beginning."
             )
+            warnings.warn(self.notices[-1], stacklevel=2)
         self._is_first_problem = False
         return number
 

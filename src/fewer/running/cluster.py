@@ -12,6 +12,7 @@ from typing import Any, TypeVar
 import numpy as np
 from distributed import Client, KilledWorker, WorkerPlugin, get_worker
 
+from fewer.engine.threads import Threads
 from fewer.errors import InputError
 
 T = TypeVar("T")
@@ -31,11 +32,11 @@ class Resident(WorkerPlugin):
     def setup(self, worker: Any) -> None:
         self.fitter, self._pickled = pickle.loads(self._pickled), b""
         # A native fitter spreads one task over the worker's threads; other models get one thread for each task.
-        self.fitter.threads = worker.state.nthreads
-        self.turn = _one_native_task if self.fitter.engine == "native" else nullcontext()
+        self.fitter.threads = Threads(worker.state.nthreads if self.fitter.spreads == "threads" else 1)
+        self.turn = _one_native_task if self.fitter.spreads != "processes" else nullcontext()
 
     def teardown(self, worker: Any) -> None:
-        self.fitter.stop()
+        self.fitter.threads.stop()
 
 
 class Cluster:
@@ -103,5 +104,5 @@ class _Call:
 
 def _run_task(token: str, call: _Call) -> Any:
     resident: Any = get_worker().plugins[token]
-    with resident.turn:
+    with resident.turn, resident.fitter.in_use():
         return call.function(resident.fitter, *call.task)

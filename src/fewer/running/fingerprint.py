@@ -1,8 +1,4 @@
-"""A digest of everything that a fitter's answers depend on, the same in every process.
-
-It takes in the names of `Problem`'s fields, the modules of `Metric` and `NumberedClasses`, and the code of
-`neg_log_loss`. An edit to any of those makes users' checkpoints start again.
-"""
+"""A digest of everything that a fitter's answers depend on, the same in every process."""
 
 import inspect
 from collections.abc import Mapping
@@ -18,24 +14,38 @@ import numpy as np
 from scipy import sparse
 
 from fewer.data.columns import Columns, Holds
+from fewer.models.families import library_versions
 from fewer.models.fitter import Fitter
-from fewer.models.plain.threads import THREAD_PARAMETERS
+from fewer.models.plain.thread_limits import THREAD_PARAMETERS
 
 MAX_DEPTH = 5
 """Of objects and functions within each other. Estimators and containers are followed to any depth."""
 PLAIN_DATA = str | bytes | int | float | np.generic | np.ndarray | tuple | list | dict | set | frozenset
-ANSWERS_SINCE = "0.1.0"
-"""The last release that changed any stored answer. Raising it makes every older checkpoint start again."""
-VERSIONS = ANSWERS_SINCE, version("scikit-learn")
+_VERSIONS = {name: version(name) for name in ("fewer", "scikit-learn")}
 _table_digests: WeakKeyDictionary[Columns, bytes] = WeakKeyDictionary()
 
 
 def fingerprint(fitter: Fitter) -> str:
-    problem, digest = fitter.problem, sha256()
-    rest = {name: getattr(problem, name) for name in problem.__dataclass_fields__ if name not in ("columns", "units")}
-    _feed(
-        digest, [VERSIONS, fitter.engine, fitter.raise_errors, _table(problem.columns), problem.units.of_column, rest]
-    )
+    problem = fitter.problem
+    target, split, metric = problem.target, problem.split, problem.metric
+    parts = {name: getattr(problem, name) for name in problem.__dataclass_fields__} | {
+        "columns": _table(problem.columns),
+        "units": problem.units.of_column,
+        "target": [target.values, target.task, target.classes, target.positive],
+        "split": [split.groups, split.times],
+        "metric": metric.scorer or metric.name,
+    }
+    return digest_of([versions_of(fitter), fitter.engine, fitter.raise_errors, parts])
+
+
+def versions_of(fitter: Fitter) -> str:
+    """Another version of any of these may give other answers."""
+    versions = _VERSIONS | library_versions(fitter.problem.estimator)
+    return ", ".join(f"{name} {number}" for name, number in versions.items())
+
+
+def digest_of(value: Any) -> str:
+    _feed(digest := sha256(), value)
     return digest.hexdigest()
 
 

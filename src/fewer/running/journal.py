@@ -1,28 +1,27 @@
 """One problem's part of a checkpoint: how questions and answers become bytes. Nothing is pickled."""
 
 import io
+import json
 from collections.abc import Sequence
 from hashlib import blake2b
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import numpy as np
 
-from fewer.data.units import Subset
-from fewer.evaluation.candidate import pack
-from fewer.models.answers import Scores
+from fewer.data.units import Subset, pack
+from fewer.models.answers import Scores, Step
 from fewer.models.fitter import Fitter
 from fewer.running.checkpoint import Checkpoint
-from fewer.running.fingerprint import fingerprint
+from fewer.running.fingerprint import digest_of, fingerprint, versions_of
 
 Answer = TypeVar("Answer", bound=tuple)
-_NONE = np.empty((0, 0, 0))
 
 
 class Journal:
     def __init__(self, checkpoint: Checkpoint, fitter: Fitter) -> None:
         self._checkpoint, self._n_units = checkpoint, len(fitter.problem.units)
         self._is_quick = fitter.engine == "native"
-        self._problem = checkpoint.problem(fingerprint(fitter))
+        self._problem = checkpoint.problem(fingerprint(fitter), versions_of(fitter))
 
     def load_scores(self, subsets: Sequence[Subset], folds: Sequence[int]) -> tuple[list[int], Scores]:
         """The positions of the subsets that were scored on these folds before, and their scores."""
@@ -48,25 +47,25 @@ class Journal:
     def load(self, kind: type[Answer], arguments: tuple) -> Answer | None:
         if (answer := self._checkpoint.get(self._problem, self._question(kind, arguments))) is None:
             return None
-        stream, fields = io.BytesIO(answer), []
-        while stream.tell() < len(answer):
-            array = np.load(stream, allow_pickle=False)
-            fields.append(None if array.shape == _NONE.shape else array.item() if array.ndim == 0 else array)
-        return kind(*fields)
+        layout, _, cells = answer.partition(b"\n")
+        stream = io.BytesIO(cells)
+        arrays = (np.frombuffer(stream.read(size), dtype).reshape(shape) for dtype, shape, size in json.loads(layout))
+        return kind(*(array.copy() if array.ndim else array.item() for array in arrays))
 
     def save(self, answer: tuple, arguments: tuple) -> None:
-        stream = io.BytesIO()
-        for field in answer:
-            np.save(stream, _NONE if field is None else field, allow_pickle=False)
-        self._checkpoint.put(self._problem, [(self._question(type(answer), arguments), stream.getvalue())])
+        arrays = list(map(np.asarray, answer))
+        layout = json.dumps([(array.dtype.str, array.shape, array.nbytes) for array in arrays]).encode()
+        told = b"".join([layout, b"\n", *(array.tobytes() for array in arrays)])
+        is_quick = self._is_quick and isinstance(answer, Step)
+        self._checkpoint.put(self._problem, [(self._question(type(answer), arguments), told)], may_wait=is_quick)
 
     def _score_questions(self, subsets: Sequence[Subset], folds: Sequence[int]) -> list[bytes]:
         prefix = f"Scores{list(folds)}".encode()
         return [_digest(prefix + pack(subset, self._n_units)) for subset in subsets]
 
     def _question(self, kind: type, arguments: tuple) -> bytes:
-        spelt: list[Any] = [pack(each, self._n_units) if isinstance(each, frozenset) else each for each in arguments]
-        return _digest(f"{kind.__name__}{spelt}".encode())
+        spelt = (pack(each, self._n_units) if isinstance(each, frozenset) else each for each in arguments)
+        return _digest(f"{kind.__name__}{digest_of(list(spelt))}".encode())
 
 
 def _digest(text: bytes) -> bytes:

@@ -1,14 +1,15 @@
 """A fitter's work, cut into tasks for the workers, and taken from the checkpoint where it was done before."""
 
+import copy
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import chain
+from itertools import chain, islice
 from typing import TypeVar
 
 import numpy as np
 
 from fewer.data.units import Subset
-from fewer.models.answers import ImportanceKind, Importances, Scores
+from fewer.models.answers import Scores
 from fewer.models.fitter import Fitter
 from fewer.running.budget import Budget
 from fewer.running.checkpoint import Checkpoint
@@ -26,7 +27,14 @@ class Work:
         self.fitter, self.workers, self.checkpoint, self.budget = fitter, workers, checkpoint, budget
         self.n_machines = workers.slots(fitter)
         self._journal = Journal(checkpoint, fitter) if checkpoint else None
-        budget.watch(fitter)
+        budget.watch(fitter.threads)
+
+    @property
+    def here(self) -> "Work":
+        """The same, for tasks that are not worth sending to workers."""
+        other = copy.copy(self)
+        other.n_machines = 1
+        return other
 
     def scores(
         self, subsets: Sequence[Subset], folds: Sequence[int], near: Subset | None
@@ -42,7 +50,7 @@ class Work:
             return
         chunks, fold_groups = self._cut(todo, len(subsets[todo[-1]]), folds)
         tasks = (([subsets[row] for row in rows], group, near) for rows in chunks for group in fold_groups)
-        answers = self._run(_score, tasks)
+        answers = self._run(type(self.fitter).score, tasks)
         for rows in chunks:
             parts = [next(answers) for _ in fold_groups]
             scores = parts[0] if len(parts) == 1 else _side_by_side(parts)
@@ -66,11 +74,16 @@ class Work:
             on_progress()
         return whole
 
-    def each(self, function: Callable[..., Answer], arguments: Iterable[tuple], kind: type[Answer]) -> Iterator[Answer]:
-        """`function(fitter, *each)` in order. `kind` is the named tuple of arrays and text that it returns."""
+    def each(
+        self, function: Callable[..., Answer], arguments: Iterable[tuple], kind: type[Answer], *, at_once: int = 1
+    ) -> Iterator[Answer]:
+        """`function(fitter, *each)` in order. `kind` is the named tuple of arrays and text that it returns.
+
+        If the tasks run in this process, `at_once` of them are spread over the fitter's threads.
+        """
         arguments = iter(arguments)
         if not self._journal:
-            yield from self._run(function, arguments)
+            yield from self._run(function, arguments, at_once)
             return
         # Answers are saved in order, so those that can be loaded come first.
         for first in arguments:
@@ -82,22 +95,29 @@ class Work:
             return
         asked: deque[tuple] = deque()
         tasks = (asked.append(each) or each for each in chain([first], arguments))
-        for answer in self._run(function, tasks):
+        for answer in self._run(function, tasks, at_once):
             self._journal.save(answer, asked.popleft())
             yield answer
 
-    def _run(self, function: Callable[..., Answer], tasks: Iterable[tuple]) -> Iterator[Answer]:
-        return self.workers.run(self.fitter, function, tasks, self.budget.check_clock, self.budget.seconds_left)
+    def _run(self, function: Callable[..., Answer], tasks: Iterable[tuple], at_once: int = 1) -> Iterator[Answer]:
+        fitter, budget, tasks = self.fitter, self.budget, iter(tasks)
+        if self.n_machines > 1:
+            yield from self.workers.run(fitter, function, tasks, budget.check_clock, budget.seconds_left)
+        while self.n_machines == 1 and (some := list(islice(tasks, at_once if fitter.spreads == "threads" else 1))):
+            budget.check_clock()
+            yield from (
+                fitter.map(lambda task: function(fitter, *task), some) if some[1:] else [function(fitter, *some[0])]
+            )
 
     def _cut(
         self, rows: Sequence[int], size: int, folds: Sequence[int]
     ) -> tuple[list[Sequence[int]], list[Sequence[int]]]:
         """Into runs of rows and groups of folds. A task is one of each."""
-        is_native, slots = self.fitter.engine == "native", self.n_machines
+        is_native, slots = self.fitter.spreads != "processes", self.n_machines
         if len(rows) == 1 or (slots == 1 and not is_native):
             per_task = 1
         else:
-            threads = self.fitter.threads if slots == 1 else 1
+            threads = self.fitter.threads.count if slots == 1 else 1
             # The cost of an unknown model may be far above its estimate, and a local task is cheap to send.
             seconds = SECONDS_PER_TASK if is_native or self.workers.is_remote else SECONDS_PER_TASK / 4
             affordable = threads * seconds / max(1e-7, self.fitter.cost(size) * len(folds))
@@ -110,11 +130,3 @@ def _side_by_side(parts: Sequence[Scores]) -> Scores:
     """The same subsets' scores on several groups of folds, as one."""
     errors = {row: cause for part in reversed(parts) for row, cause in part.errors.items()}
     return Scores(np.hstack([part.values for part in parts]), errors)
-
-
-def _score(fitter: Fitter, subsets: Sequence[Subset], folds: Sequence[int], near: Subset | None) -> Scores:
-    return fitter.score(subsets, folds, near)
-
-
-def importances_of(fitter: Fitter, subset: Subset, kind: ImportanceKind, shadow_seed: int | None) -> Importances:
-    return fitter.importances(subset, None, kind, shadow_seed)

@@ -1,5 +1,6 @@
 """Where tasks run: in this process, in joblib's workers, or on a Dask cluster. There is one level of parallelism."""
 
+import copy
 import math
 import pickle
 import signal
@@ -8,6 +9,7 @@ import uuid
 import warnings
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
+from dataclasses import replace
 from typing import Any, Self, TypeVar
 
 import joblib
@@ -15,8 +17,10 @@ import numpy as np
 from joblib.parallel import get_active_backend
 from sklearn.utils.parallel import Parallel, delayed
 
+from fewer.data.problem import Problem
+from fewer.engine.threads import Threads
 from fewer.models.fitter import Fitter
-from fewer.models.plain.threads import with_threads
+from fewer.models.plain.thread_limits import with_threads
 from fewer.running.budget import Budget
 
 T = TypeVar("T")
@@ -60,11 +64,14 @@ class Workers:
         if self._cluster:
             self._cluster.close()
 
+    def fitter(self, problem: Problem, engine: str = "auto", *, raise_errors: bool = False) -> Fitter:
+        return Fitter(problem, engine, Threads(self.threads), raise_errors=raise_errors)
+
     def slots(self, fitter: Fitter) -> int:
         """How many of this fitter's tasks run at once."""
         if self._cluster:
             return max(2, self.count)
-        return 1 if fitter.engine == "native" else self.count
+        return self.count if fitter.spreads == "processes" else 1
 
     def run(
         self,
@@ -74,15 +81,11 @@ class Workers:
         check: Callable[[], None],
         seconds_left: float = math.inf,
     ) -> Iterator[T]:
-        """`function(fitter, *task)` for each task, lazily and in order.
+        """`function(fitter, *task)` for each task, lazily and in order, for a fitter with several slots.
 
         `check` raises when the run must end. joblib's workers are out of its reach, so they get `seconds_left`.
         """
-        if self.slots(fitter) == 1:
-            for task in tasks:
-                check()
-                yield function(fitter, *task)
-        elif self._cluster:
+        if self._cluster:
             yield from self._cluster.run(*self._parcel(fitter, threads=1), function, tasks, check)
         else:
             yield from self._run_in_joblib(fitter, function, tasks, check, time.time() + seconds_left)
@@ -115,11 +118,10 @@ class Workers:
     def _parcel(self, fitter: Fitter, threads: int) -> tuple[str, np.ndarray]:
         """The fitter, pickled once. As an array it reaches joblib's processes through one shared file."""
         if fitter not in self._parcels:
-            tamed = (
-                fitter
-                if fitter.engine == "native"
-                else fitter.with_estimator(with_threads(fitter.problem.estimator, threads))
-            )
+            tamed = copy.copy(fitter)
+            tamed.threads = Threads(threads)
+            if fitter.spreads == "processes":
+                tamed.problem = replace(fitter.problem, estimator=with_threads(fitter.problem.estimator, threads))
             pickled = pickle.dumps(joblib.wrap_non_picklable_objects(tamed, keep_wrapper=False))
             self._parcels[fitter] = f"fewer-{uuid.uuid4().hex}", np.frombuffer(pickled, np.uint8)
         return self._parcels[fitter]
@@ -136,6 +138,6 @@ def _run_task(token: str, parcel: np.ndarray, function: Callable[..., T], task: 
         for oldest in list(_received)[:-FITTERS_KEPT_PER_WORKER]:
             _received.pop(oldest, None)
     budget = Budget(max_time=deadline - time.time())
-    budget.watch(fitter)
+    budget.watch(fitter.threads)
     with budget.running():
         return function(fitter, *task)

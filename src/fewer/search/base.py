@@ -2,7 +2,7 @@
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -24,6 +24,9 @@ class Handoff:
     """For every unit of the table, how promising it looked; higher is better."""
     verdicts: Mapping[str, Subset] = field(default_factory=dict)
     """Named sets of units for the user to see, such as Boruta's confirmed, tentative and rejected."""
+    ranks: Callable[[], np.ndarray | None] = lambda: None
+    """The [fold, unit] merits behind the pool and the prior, as `Evaluator.rank` gives them, if there are any. With
+    them a later curve lets each fold start from its own pool. They are only worked out if one asks."""
 
 
 class Search(BaseEstimator, ABC):

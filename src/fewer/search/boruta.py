@@ -70,7 +70,7 @@ class Boruta(Search):
                 break
             fitted = _to_fit(verdicts, rng)
             judge, found = self._measure(judge, frozenset(units[fitted].tolist()), int(rng.integers(2**31)))
-            hits[fitted] += found.real > np.percentile(np.asarray(found.shadow), self.percentile, method="lower")
+            hits[fitted] += found.real > np.percentile(found.shadow, self.percentile, method="lower")
             strength[fitted] += found.real
             if done == 1 and found.error:
                 evaluator.score([given.pool])  # so that the failure is in the history, and the user is warned
@@ -93,8 +93,6 @@ class Boruta(Search):
             return judge, judge.importances(subset, self.importance, seed)
         except InputError as refusal:
             forest = judge.proxy()
-            if forest.fitter is judge.fitter:
-                raise
             judge.note(f"Boruta used a random forest's importances. {str(refusal).partition(';')[0].rstrip('.')}.")
             return forest, forest.importances(subset, self.importance, seed)
 

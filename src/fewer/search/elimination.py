@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from fewer.evaluation.curves import EliminationKind
 from fewer.evaluation.evaluator import Evaluator
-from fewer.models.answers import ImportanceKind
 from fewer.search.base import Handoff, Search
 from fewer.search.parameters import is_share, is_whole, require, require_one_of
 
@@ -21,7 +21,7 @@ class Elimination(Search):
     """
 
     def __init__(
-        self, step: float | str = 0.1, importance: ImportanceKind = "permutation", *, shrinking: bool = True
+        self, step: float | str = 0.1, importance: EliminationKind = "permutation", *, shrinking: bool = True
     ) -> None:
         self.step = step
         self.importance = importance
@@ -35,7 +35,7 @@ class Elimination(Search):
 
     def run(self, evaluator: Evaluator, given: Handoff, rng: np.random.Generator) -> None:
         sizes = self.sizes(len(given.pool), evaluator.min_size, evaluator.max_size)
-        evaluator.eliminate(given.pool, sizes, self.importance)
+        evaluator.eliminate(given.pool, sizes, self.importance, given.ranks())
 
     def sizes(self, first: int, smallest: int, largest: int) -> list[int]:
         """The sizes to fit, descending from `first`. A step is shortened so that it lands on each limit."""

@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
-from fewer.data.units import Subset, ascending
+from fewer.data.units import ascending
 from fewer.evaluation.evaluator import Evaluator
-from fewer.ranking.statistics import STATISTICS
+from fewer.ranking import RANKINGS
 from fewer.search.base import Handoff, Search
 from fewer.search.parameters import is_number, is_share, is_whole, require, require_one_of
 
@@ -30,7 +30,7 @@ class Filter(Search):
         self.threshold = threshold
 
     def check(self) -> None:
-        require_one_of(self, "method", (*STATISTICS, "forest"))
+        require_one_of(self, "method", RANKINGS)
         holds = self.top is None or is_whole(self.top) or is_share(self.top)
         require(self, "top", holds, "a whole number from 1 up or a share such as 0.2")
         require(self, "threshold", self.threshold is None or is_number(self.threshold), "a number")
@@ -38,21 +38,14 @@ class Filter(Search):
 
     def run(self, evaluator: Evaluator, given: Handoff, rng: np.random.Generator) -> Handoff:
         merit = np.full(evaluator.n_units, -np.inf)
-        merit[ascending(given.pool)] = self._merits(evaluator, given.pool, rng)
+        merit[ascending(given.pool)] = evaluator.statistic(self.method, given.pool)
         free = ascending(given.pool - evaluator.required)
         count = self._top(len(given.pool)) - len(evaluator.required)
         if self.threshold is not None:
             count = min(count, np.count_nonzero(merit[free] > self.threshold))
         count = max(count, 0)
         pool = evaluator.required.union(free[np.argsort(-merit[free], kind="stable")[:count]].tolist())
-        return Handoff(pool, prior=merit)
-
-    def _merits(self, evaluator: Evaluator, pool: Subset, rng: np.random.Generator) -> np.ndarray:
-        if self.method != "forest":
-            return evaluator.statistic(self.method, pool)
-        # Many-valued noise earns impurity decrease by chance, and its shuffled copy earns just as much.
-        found = evaluator.proxy().importances(pool, "model", shadow_seed=int(rng.integers(2**31)))
-        return found.real - found.shadow
+        return Handoff(pool, prior=merit, ranks=lambda: evaluator.rank(self.method, given.pool, given.ranks()))
 
     def _top(self, width: int) -> int:
         if self.top is None:

@@ -1,12 +1,11 @@
 """Searches by name, and chains of them as people type them."""
 
 from collections.abc import Callable
-from difflib import get_close_matches
 from functools import partial
 from inspect import Parameter, signature
 from typing import Any
 
-from fewer.errors import InputError
+from fewer.errors import InputError, did_you_mean
 from fewer.search.annealing import Annealing
 from fewer.search.base import Search
 from fewer.search.boruta import Boruta
@@ -62,6 +61,4 @@ def from_name(name: str, /, *values: Any, **options: Any) -> Search:
 
 
 def _remedy(word: str, known: list[str]) -> str:
-    if nearest := get_close_matches(word, known, n=1):
-        return f"did you mean {nearest[0]!r}?"
-    return f"choose from {', '.join(known)}." if known else "it takes none."
+    return did_you_mean(word, known, f"choose from {', '.join(known)}." if known else "it takes none.")

@@ -4,15 +4,16 @@ import math
 
 import numpy as np
 
-from fewer.data.units import Subset, ascending
+from fewer.data.units import ascending
+from fewer.evaluation.curves import top
 from fewer.evaluation.evaluator import Evaluator
 from fewer.evaluation.size_rule import smallest_within_tolerance
 from fewer.search.base import Handoff, Search
 from fewer.search.elimination import Elimination
 from fewer.search.parameters import is_share, require, require_whole
 
-ROWS_PER_UNIT = 10
-"""With fewer, a ranking made on all rows flatters its smallest sets, so none below the forest's own choice is tried."""
+FINALIST_SIZES = (1, 1.6, 0.6, 3)
+"""As multiples of the previous stage's choice, in the order of their use to a run that is cut short."""
 
 
 class Shortlist(Search):
@@ -37,27 +38,24 @@ class Shortlist(Search):
         try:
             Elimination("auto", "distinct").run(forest, given, rng)
         finally:
-            front = [each for each in forest.front if each.subset <= given.pool]
-            n_rows = forest.problem.columns.n_rows
+            front = [each for each in forest.points[::-1] if evaluator.limits.allows(each.size)]
+            n_rows, ranks = forest.problem.columns.n_rows, forest.ranks
             choice = smallest_within_tolerance(front, len, None, None, n_rows).chosen.subset if front else given.pool
-            size = max(math.ceil(self.keep * len(given.pool)), 3 * len(choice))
-            evaluator.hold(Handoff(_top(given.pool, forest.ranking, size) | choice, choice, forest.ranking))
+            if ranks is not None:
+                size = min(len(given.pool), max(math.ceil(self.keep * len(given.pool)), 3 * len(choice)))
+                evaluator.hold(Handoff(frozenset(top(ranks[0], size).tolist()), choice, ranks[0], ranks=lambda: ranks))
         return evaluator.held
 
 
 class Finalists(Search):
-    """Score the best-ranked columns at a few sizes around the previous stage's choice, and the whole pool."""
+    """Score the previous stage's ranking at a few sizes around its choice, and the whole pool."""
 
     def run(self, evaluator: Evaluator, given: Handoff, rng: np.random.Generator) -> None:
-        chosen = len(given.start or given.pool)
-        is_tall = evaluator.problem.columns.n_rows >= ROWS_PER_UNIT * evaluator.n_units
-        wanted = [math.ceil(chosen * factor) for factor in (1, 1.5, 2.5, 0.65 if is_tall else 5)]
+        wanted = [math.ceil(len(given.start or given.pool) * factor) for factor in FINALIST_SIZES]
         sizes = np.clip([*wanted, len(given.pool)], evaluator.min_size, min(evaluator.max_size, len(given.pool)))
-        subsets = [_top(given.pool, given.prior, size) for size in dict.fromkeys(sizes.tolist())]
-        evaluator.score(subsets, adaptive=False)
-
-
-def _top(pool: Subset, ranking: np.ndarray | None, size: int) -> Subset:
-    units = ascending(pool)
-    order = units if ranking is None else units[np.argsort(-ranking[units], kind="stable")]
-    return frozenset(order[:size].tolist())
+        if (ranks := given.ranks()) is not None:
+            evaluator.curve(ranks, list(dict.fromkeys(sizes.tolist())))
+            return
+        merits, units = np.full(evaluator.n_units, -np.inf), ascending(given.pool)
+        merits[units] = 0 if given.prior is None else np.fmax(given.prior[units], np.finfo(float).min)
+        evaluator.score(frozenset(top(merits, size, evaluator.required).tolist()) for size in sizes)

@@ -1,37 +1,33 @@
 """Runs stages in order, each from what the last one left, and turns the end of the chain into one answer."""
 
 import warnings
-from collections.abc import Callable, Generator, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import replace
 from functools import partial
-from typing import Any
 
 import numpy as np
 from sklearn.exceptions import FitFailedWarning
 
-from fewer.data.problem import Fold
+from fewer.data.seeding import seed_from
 from fewer.data.units import Subset, ascending
-from fewer.errors import InputError
-from fewer.evaluation.candidate import Candidate, best_of
+from fewer.errors import InputError, Stopped
+from fewer.evaluation.candidate import Candidate, best_of, undominated
 from fewer.evaluation.evaluator import Evaluator
-from fewer.evaluation.size_rule import Choice, smallest_within_tolerance
-from fewer.models.answers import Stopped
-from fewer.ranking.statistics import f_test
+from fewer.evaluation.size_rule import Choice, Rescore, smallest_within_tolerance
+from fewer.ranking.f_test import f_test
 from fewer.search.base import Handoff, Search
-from fewer.selection.tuning import Tuner
+from fewer.selection.options import Options
 
 
 class Chain:
-    def __init__(self, stages: Sequence[Search], evaluator: Evaluator) -> None:
-        self.stages, self.evaluator = stages, evaluator
+    def __init__(self, stages: Sequence[Search], evaluator: Evaluator, options: Options) -> None:
+        self.stages, self.evaluator, self.options, self.budget = stages, evaluator, options, evaluator.budget
         self.handoff = Handoff(frozenset(range(evaluator.n_units)))
-        self.stopped_by: str | None = None
-        self.interruption: KeyboardInterrupt | None = None
         self._pool_as_answer: Candidate | None = None
 
     def run(self, around_stage: Callable[[str], AbstractContextManager]) -> None:
-        with self._until_stopped():
+        with self.budget.until_stopped():
             for position, stage in enumerate(self.stages):
                 self.evaluator.begin(stage.name, (position / len(self.stages), (position + 1) / len(self.stages)))
                 with around_stage(stage.name):
@@ -42,56 +38,57 @@ class Chain:
         if self.evaluator.held is not None:
             self._narrow(self.evaluator.held)
 
-    def choose(self, by_tolerance: bool, max_loss: float | None, fresh: Callable[[], list[Fold] | None]) -> Choice:
+    def choose(self) -> Choice:
         """Apply the size rule. Raises if nothing could be scored, and warns once if some candidates failed."""
-        evaluator = self.evaluator
+        evaluator, problem = self.evaluator, self.evaluator.problem
         best = self._pool_as_answer or evaluator.best
         self._report_failures(has_answer=best is not None)
-        if best is None or self._pool_as_answer or not by_tolerance:
+        if best is None or self._pool_as_answer or self.options.size != "auto":
             best = best or self._unscored_guess()
             return Choice(best, best)
         front = evaluator.front if evaluator.costs is None else evaluator.history.best_by_cost
-        n_rows = evaluator.problem.columns.n_rows
-        with self._until_stopped():
-            if evaluator.is_adaptive and not self.is_cut_short and (folds := fresh()):
-                rescore = partial(evaluator.rescore, fitter=evaluator.fitter.on_folds(folds))
-                return smallest_within_tolerance(front, evaluator.limits.cost, max_loss, rescore, n_rows)
-        return smallest_within_tolerance(front, evaluator.limits.cost, max_loss, None, n_rows)
+        seed = seed_from(np.random.default_rng([problem.seed, 1]))
+        with self.budget.until_stopped():
+            # The best of many subsets is partly lucky on these folds, however they were proposed. A curve is not.
+            if (
+                evaluator.history.has_subsets
+                and not self.budget.is_cut_short
+                and (split := problem.split.reshuffled(seed))
+            ):
+                fitter = evaluator.fitter.on_folds(split.folds(problem.target, seed, problem.columns.X))
+                return self._by_size_rule(front, partial(evaluator.rescore, fitter=fitter))
+        return self._by_size_rule(front)
 
-    def tune(self, tuner: Tuner, subset: Subset) -> dict[str, Any]:
-        """The model's best parameters on the chosen subset; none if the run is cut short."""
-        evaluator, problem = self.evaluator, self.evaluator.problem
-        with self._until_stopped():
-            if not self.is_cut_short:
-                evaluator.begin("tuning", (1.0, 1.0))
-                return tuner.tune(
-                    lambda model: evaluator.rescore([subset], evaluator.fitter.with_estimator(model))[0],
-                    n_rows=len(problem.folds[0].train),
-                    n_features=int(problem.features.widths[problem.units.columns(subset)].sum()),
-                )
-        return {}
-
-    @property
-    def is_cut_short(self) -> bool:
-        return self.stopped_by in ("max_time", "callback", "interrupt")
+    def _by_size_rule(self, front: Sequence[Candidate], rescore: Rescore | None = None) -> Choice:
+        evaluator, max_loss = self.evaluator, self.options.max_loss
+        return smallest_within_tolerance(
+            front, evaluator.limits.cost, max_loss, rescore, evaluator.problem.columns.n_rows
+        )
 
     def _run_stage(self, stage: Search, position: int) -> bool:
         """Returns whether the stage ended with a pool, and not with scored candidates."""
         evaluator, given = self.evaluator, self.handoff
-        evaluator.ranking = None
         try:
             left = stage.run(evaluator, given, np.random.default_rng([evaluator.problem.seed, 2, position]))
         except Stopped as stop:
             if stop.reason != "patience":
                 raise
-            self.stopped_by, left = "patience", evaluator.held
-        if left is None:
-            best = best_of(each for each in evaluator.front if each.subset <= given.pool)
-            prior = given.prior if evaluator.ranking is None else evaluator.ranking
-            self.handoff = replace(given, start=best.subset if best else given.start, prior=prior)
-        else:
+            self.budget.halt("patience")
+            left = evaluator.held
+        if left is not None:
             self._narrow(left)
-        return left is not None
+            return True
+        points = [each for each in evaluator.points if evaluator.limits.allows(each.size)]
+        if points and (evaluator.history.has_subsets or position < len(self.stages) - 1):
+            # A curve's points cannot compete with other stages' subsets, so what it would choose is scored as one.
+            choice = self._by_size_rule(undominated(points, evaluator.limits.cost))
+            for subset in dict.fromkeys([choice.best.subset, choice.chosen.subset]):
+                evaluator.candidate(subset)
+        best = best_of(each for each in evaluator.front if each.subset <= given.pool)
+        self.handoff = replace(given, start=best.subset if best else given.start)
+        if (ranks := evaluator.ranks) is not None:
+            self.handoff = replace(self.handoff, prior=ranks[0], ranks=lambda: ranks)
+        return False
 
     def _narrow(self, left: Handoff) -> None:
         given = self.handoff
@@ -108,7 +105,7 @@ class Chain:
             )
         pool = self._resized(left.pool, prior, len(left.pool | self.evaluator.required))
         start = left.start or (given.start or frozenset()) & pool
-        self.handoff = Handoff(pool, start or None, prior, {**given.verdicts, **left.verdicts})
+        self.handoff = Handoff(pool, start or None, prior, {**given.verdicts, **left.verdicts}, left.ranks)
 
     def _answer_with_pool(self) -> None:
         evaluator, prior = self.evaluator, self.handoff.prior
@@ -136,15 +133,15 @@ class Chain:
             if scored
             else self.handoff.start or self.handoff.pool
         )
-        prior = evaluator.ranking if evaluator.ranking is not None and evaluator.ranking.any() else self.handoff.prior
-        if prior is None and not evaluator.limits.allows(len(nearest)) and evaluator.problem.y.ndim == 1:
-            prior = f_test(evaluator.problem, everything)
+        prior = self.handoff.prior if evaluator.ranks is None else evaluator.ranks[0]
+        if prior is None and not evaluator.limits.allows(len(nearest)) and evaluator.problem.target.is_vector:
+            prior = f_test(evaluator.problem, evaluator.problem.fold(None).train, everything)
         sentence = (
-            f"The search ended ({self.stopped_by}) before a set of an allowed size was scored, "
+            f"The search ended ({self.budget.stopped_by}) before a set of an allowed size was scored, "
             "so the columns are a guess."
         )
         evaluator.note(sentence)
-        if self.interruption is None:
+        if self.budget.stopped_by != "interrupt":
             warnings.warn(sentence, stacklevel=2)
         return Candidate(
             self._resized(nearest, prior, min(len(nearest), evaluator.max_size)),
@@ -155,7 +152,7 @@ class Chain:
     def _report_failures(self, has_answer: bool) -> None:
         history, problem = self.evaluator.history, self.evaluator.problem
         cause = history.first_error or "the score was not a number"
-        ran_out = self.is_cut_short or (self.stopped_by and history.best_by_size)
+        ran_out = self.budget.is_cut_short or (self.budget.stopped_by and history.best_by_size)
         if not has_answer and not ran_out:
             if not history.count:
                 raise InputError("The search scored nothing; it must call evaluator.score, or return a Handoff.")
@@ -170,12 +167,3 @@ class Chain:
             sentence = f"{history.n_failed:,} of {history.count:,} candidates failed. The first cause: {cause}"
             self.evaluator.note(sentence)
             warnings.warn(sentence, FitFailedWarning, stacklevel=2)
-
-    @contextmanager
-    def _until_stopped(self) -> Generator[None]:
-        try:
-            yield
-        except KeyboardInterrupt as interruption:
-            self.stopped_by, self.interruption = "interrupt", interruption
-        except Stopped as stop:
-            self.stopped_by = stop.reason

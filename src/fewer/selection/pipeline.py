@@ -6,10 +6,15 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin, clone
 from sklearn.pipeline import Pipeline
+from sklearn.utils import get_tags
 
 from fewer.data.columns import Columns
+from fewer.data.encoder import Encoder
+from fewer.data.problem import Problem
 from fewer.data.units import Subset, Units
-from fewer.models.fitter import Fitter
+from fewer.engine.threads import Threads
+from fewer.models.families import final_model
+from fewer.models.plain.backend import PlainBackend, View
 
 
 class KeepColumns(TransformerMixin, BaseEstimator):
@@ -20,24 +25,31 @@ class KeepColumns(TransformerMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any = None) -> Self:
         table = Columns(X)
-        self.names_ = [table.name(column) for column in Units(table).positions(self.columns)]
+        self.names_ = [table.name(column) for column in self._positions(table)]
         return self
 
     def transform(self, X: Any) -> Any:
         table = Columns(X)
-        return table.sliced(Units(table).positions(self.columns))
+        return table.sliced(self._positions(table))
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         return np.array(self.names_, object)
 
+    def _positions(self, table: Columns) -> np.ndarray:
+        return Units(table).positions(self.columns) if isinstance(self.columns[0], str) else np.array(self.columns)
 
-def pipeline_for(fitter: Fitter, subset: Subset) -> Pipeline:
-    """Unfitted."""
-    table, positions = fitter.problem.columns, fitter.problem.units.columns(subset)
-    has_names = table.names is not None and all(isinstance(name, str) for name in table.names)
-    steps: list[tuple[str, Any]] = [
-        ("columns", KeepColumns([table.name(each) if has_names else each for each in positions.tolist()]))
-    ]
-    if fitter.trainer.encoder is not None:
-        steps.append(("encoding", clone(fitter.trainer.encoder)))
-    return Pipeline([*steps, ("model", fitter.trainer.model(positions))])
+
+def pipeline_for(problem: Problem, subset: Subset, *, is_ours: bool) -> Pipeline:
+    """Unfitted. A model that we chose `is_ours` to protect from a gap that only later rows have."""
+    table, positions, encoder = problem.columns, problem.units.columns(subset), problem.encoder
+    names = (
+        table.names if table.names and all(isinstance(name, str) for name in table.names) else range(table.n_columns)
+    )
+    steps: list[tuple[str, Any]] = [("columns", KeepColumns([names[each] for each in positions.tolist()]))]
+    if is_ours and not get_tags(final_model(problem.estimator)).input_tags.allow_nan:
+        encoder = Encoder(problem.target.task, fill_gaps=True)
+    if encoder is not None:
+        steps.append(("encoding", clone(encoder)))
+    return Pipeline(
+        [*steps, ("model", PlainBackend(problem, Threads(1)).estimator(View(problem, problem.fold(None), positions)))]
+    )

@@ -1,9 +1,12 @@
-"""What `search="auto"` runs. It goes by the table's shape and never by a clock, so a seed fixes the plan."""
+"""The stages to run. "auto" goes by the model's family and the table's shape, never by a clock, so a seed fixes it."""
 
-from typing import NamedTuple
+import math
+from typing import Any, NamedTuple
 
+from fewer.errors import InputError
 from fewer.evaluation.evaluator import Evaluator
-from fewer.search import Annealing, Elimination, Exhaustive, Finalists, HillClimbing, Sequential, Shortlist
+from fewer.models.families import family_of
+from fewer.search import Annealing, Elimination, Exhaustive, Finalists, HillClimbing, Sequential, Shortlist, parse
 from fewer.search.base import Search
 
 EXHAUSTIVE_SECONDS = 2.0
@@ -22,26 +25,51 @@ class Plan(NamedTuple):
     sentence: str
 
 
-def plan(evaluator: Evaluator) -> Plan:
+def plan_of(search: Any, evaluator: Evaluator) -> Plan:
+    """`search` is "auto", a name, a chain written as text, a search object, or a list of those."""
+    stages, sentences = [], []
+    for part in search if isinstance(search, list | tuple) else [search]:
+        if isinstance(part, str) and part == "auto":
+            chosen = _automatic(evaluator)
+        elif isinstance(part, str | Search):
+            named = parse(part) if isinstance(part, str) else [part]
+            chosen = Plan(named, ", then ".join(stage.name for stage in named))
+        else:
+            raise InputError(
+                f"search must be a name such as 'forward', a search object or a list of them, not {part!r}."
+            )
+        stages += chosen.stages
+        sentences.append(chosen.sentence)
+    if not stages:
+        raise InputError("search is an empty list; name at least one stage, or use 'auto'.")
+    for stage in stages:
+        stage.check()
+    return Plan(stages, ", then ".join(sentences))
+
+
+def _automatic(evaluator: Evaluator) -> Plan:
     fitter, n_units, n_rows = evaluator.fitter, evaluator.n_units, evaluator.problem.columns.n_rows
     sizes = Elimination("auto").sizes(n_units, evaluator.min_size, evaluator.max_size)
-    elimination_seconds = (evaluator.n_folds + 1) * sum(map(fitter.cost, sizes))
-    is_forest = fitter.engine == "native" and hasattr(evaluator.problem.estimator, "n_estimators")
+    # Whether a model ranks for itself does not depend on the engine that was asked for.
+    fastest = fitter if fitter.engine == "native" else fitter.with_problem(evaluator.problem, "auto")
+    elimination_seconds = (evaluator.n_folds + 1) * sum(map(fastest.cost, sizes))
+    ranks_from = family_of(evaluator.problem.estimator).ranks_from if fastest.engine == "native" else math.inf
 
     count, seconds = evaluator.every_cost(frozenset(range(n_units)))
-    if count <= evaluator.evaluations_left and (count <= 7 or seconds <= (0 if is_forest else EXHAUSTIVE_SECONDS)):
+    if count <= evaluator.evaluations_left and (
+        count <= 7 or seconds <= (0 if ranks_from == 1 else EXHAUSTIVE_SECONDS)
+    ):
         there_are = "there is only one subset" if count == 1 else f"there are only {count:,} subsets"
         return Plan([Exhaustive()], f"exhaustive search, since {there_are}")
 
     samples = [rows for rows in SAMPLE_ROWS if 2 * rows <= n_rows]
-    ranks_well = is_forest or (fitter.is_linear and n_units > NARROW)
-    if ranks_well and (elimination_seconds <= ELIMINATION_SECONDS or not samples):
+    if n_units >= ranks_from and (elimination_seconds <= ELIMINATION_SECONDS or not samples):
         screen = ", screened by an F-test" if n_units > len(evaluator.problem.folds[0].train) else ""
         return Plan([Elimination("auto", "distinct")], f"elimination by importance less overlap{screen}")
 
     one_subset = evaluator.n_folds * fitter.cost(min(n_units, evaluator.max_size, NARROW // 2))
     affordable = min(SEARCH_SECONDS / one_subset, evaluator.evaluations_left)
-    if not is_forest and affordable >= FEWEST_EVALUATIONS and (n_units <= NARROW or n_rows >= 2 * n_units):
+    if ranks_from > 1 and affordable >= FEWEST_EVALUATIONS and (n_units <= NARROW or n_rows >= 2 * n_units):
         return _search_subsets(n_units, int(affordable), samples[0] if samples else None)
 
     stages: list[Search] = [Shortlist(rows, keep=0.5) for rows in samples[:-1]]

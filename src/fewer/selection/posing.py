@@ -1,25 +1,28 @@
 """From what a user passes to a checked `Problem`, with our defaults filled in."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import narwhals as nw
 import numpy as np
 from sklearn.base import is_classifier, is_regressor
+from sklearn.pipeline import Pipeline
 
 from fewer.data.columns import Columns
-from fewer.data.folds import make_folds, reshuffled, shuffles
-from fewer.data.problem import Fold, Problem
-from fewer.data.seeding import seed_from, seeded
+from fewer.data.problem import Problem
+from fewer.data.seeding import seeded
+from fewer.data.split import Fold, Split
+from fewer.data.target import Target
 from fewer.data.task import infer_task
 from fewer.data.units import Units
 from fewer.errors import InputError
-from fewer.metrics.scoring import Metric
+from fewer.metrics.scoring import metric_for
+from fewer.models.families import family_of
 from fewer.models.named import named_model
-from fewer.models.plain.numbered_classes import for_any_labels
-from fewer.selection.defaults import default_folds, default_repeats, default_scoring
-
-NEED_EVERY_CLASS = ("roc_auc", "average_precision")
+from fewer.models.plain.intake import with_model
+from fewer.models.plain.numbered_classes import NumberedClasses
+from fewer.selection.defaults import default_scoring, with_default_repeats
 
 
 def pose(
@@ -37,37 +40,37 @@ def pose(
     fit_params: Mapping[str, Any] | None = None,
     seed: int = 0,
 ) -> Problem:
-    """`estimator` may be a model's name. None, for it, `scoring` or `cv`, is our own choice."""
+    """`estimator` may be a model's name, and `cv` a `Split`. None, for either or for `scoring`, is our own choice."""
     table = _table(X)
-    target = _target(y, table.n_rows)
-    repeats = default_repeats(estimator, search, table.n_rows)
-    estimator = _model(estimator, y, task, table)
-    task = "classification" if is_classifier(estimator) else "regression"
-    target = _classes(target) if task == "classification" else _quantities(target)
-    estimator = seeded(for_any_labels(estimator, target), seed)
-    metric = Metric.of(default_scoring(estimator, target) if scoring is None else scoring, estimator, target)
-    groups = None if groups is None else _groups(groups, table.n_rows)
-    weights = None if sample_weight is None else _weights(sample_weight, table.n_rows)
-    if cv is None:
-        folds = default_folds(target, task, groups, seed, repeats)
-    else:
-        folds = make_folds(cv, table.X, target, groups, stratify=task == "classification", seed=seed)
-    units, test_weights = Units(table, feature_groups), weights if metric.takes_weights else None
-    weighted_folds = _with_weight(folds, weights, test_weights)
-    _check_rare_classes(target, weighted_folds, metric, weights)
-    return Problem(
-        table, target, units, estimator, metric, folds, seed, groups, weights, test_weights, fit_params or {}
+    values = _target(y, table.n_rows)
+    split = (
+        cv if isinstance(cv, Split) else Split(None if groups is None else _groups(groups, table.n_rows), splitter=cv)
     )
+    split = with_default_repeats(split, estimator, search, table.n_rows)
+    estimator = _model(estimator, y, task, table)
+    if is_classifier(estimator):
+        target = Target.of(_classes(values), "classification", y)
+    else:
+        target = Target.of(_quantities(values), "regression", y)
+    if family_of(estimator).name == "xgboost" and target.classes.tolist() != list(range(target.n_classes)):
+        estimator = estimator if isinstance(estimator, Pipeline) else NumberedClasses(estimator)
+    weights = None if sample_weight is None else _weights(sample_weight, table.n_rows)
+    scoring = default_scoring(estimator, target) if scoring is None else scoring
+    metric = metric_for(
+        scoring, estimator, target.n_classes, is_vector=target.is_vector, is_weighted=weights is not None
+    )
+    units, test_weights = Units(table, feature_groups), weights if metric.takes_weights else None
+    problem = Problem(
+        table, target, units, estimator, metric, split, (), seed, None, weights, test_weights, fit_params or {}
+    )
+    return with_model(with_folds(problem, split, seed), seeded(estimator, seed))
 
 
-def fresh_folds(problem: Problem, cv: Any) -> list[Fold] | None:
-    """Other folds of the same kind, or None if `cv` allows only the one set."""
-    seed = seed_from(np.random.default_rng([problem.seed, 1]))
-    if cv is None:
-        return default_folds(problem.y, problem.task, problem.groups, seed)
-    if shuffles(cv):
-        return make_folds(reshuffled(cv, seed), problem.columns.X, problem.y, problem.groups, stratify=False, seed=seed)
-    return None
+def with_folds(problem: Problem, split: Split, seed: int) -> Problem:
+    """The problem on this split's folds, checked."""
+    folds = split.folds(problem.target, seed, problem.columns.X)
+    _check_rare_classes(problem, _with_weight(folds, problem.weights, problem.test_weights))
+    return replace(problem, split=split.knowing(folds, problem.columns.n_rows), folds=folds)
 
 
 def _table(X: Any) -> Columns:
@@ -176,16 +179,16 @@ def _with_weight(folds: list[Fold], weights: np.ndarray | None, test_weights: np
     return left
 
 
-def _check_rare_classes(target: np.ndarray, folds: list[Fold], metric: Metric, weights: np.ndarray | None) -> None:
-    if target.ndim > 1 or not (metric.name or "").startswith(NEED_EVERY_CLASS):
+def _check_rare_classes(problem: Problem, folds: list[Fold]) -> None:
+    target, weights = problem.target, problem.weights
+    if target.strata is None or not problem.metric.needs_every_class:
         return
-    labels, codes = np.unique(target, return_inverse=True)
-    counts = np.bincount(codes if weights is None else codes[weights > 0], minlength=len(labels))
+    counts = np.bincount(target.strata if weights is None else target.strata[weights > 0], minlength=target.n_classes)
     counted = "row(s)" if weights is None else "row(s) of non-zero weight"
     for rows in (rows for fold in folds for rows in fold):
-        if len(absent := np.flatnonzero(np.bincount(codes[rows], minlength=len(labels)) == 0)):
+        if len(absent := np.flatnonzero(np.bincount(target.strata[rows], minlength=target.n_classes) == 0)):
             raise InputError(
-                f"The class {labels.tolist()[absent[0]]!r} has {counts[absent[0]]:,} {counted}, too few or too "
-                f"bunched for each of {len(folds)} folds to hold one, which {metric} needs; "
+                f"The class {target.classes.tolist()[absent[0]]!r} has {counts[absent[0]]:,} {counted}, too few or too "
+                f"bunched for each of {len(folds)} folds to hold one, which {problem.metric} needs; "
                 "use fewer, stratified folds."
             )

@@ -6,14 +6,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.base import clone
-from sklearn.ensemble import ExtraTreesClassifier, ExtraTreesRegressor, RandomForestClassifier, RandomForestRegressor
-from sklearn.pipeline import Pipeline
-from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from fewer.errors import InputError
-
-FORESTS = (RandomForestClassifier, RandomForestRegressor, ExtraTreesClassifier, ExtraTreesRegressor)
-TREES = (DecisionTreeClassifier, DecisionTreeRegressor)
+from fewer.models.families import family_of, final_model, parts_of
 
 LEAF_SIZES = (1, 2, 5, 10, 20, 50, 200, 1000)
 FEATURE_SHARES = ("sqrt", 0.33, 0.6, 1.0)
@@ -25,11 +20,11 @@ IMBALANCE = 1.3
 # Sending rows down a split, in fitting and predicting, costs about as much as searching this many features.
 SPLIT_COST = 2
 
-Settings = dict[str, Any]
+Parameters = dict[str, Any]
 
 
-class Trial(NamedTuple):
-    settings: Settings
+class Attempt(NamedTuple):
+    settings: Parameters
     scores: np.ndarray
     effort: float
 
@@ -39,28 +34,23 @@ class Tuner:
 
     def __init__(self, estimator: Any) -> None:
         """Raises for a model that cannot be tuned, so make it before the search."""
-        self._estimator, self._prefix, model = estimator, "", estimator
-        while isinstance(model, Pipeline):
-            name, model = model.steps[-1]
-            self._prefix += f"{name}__"
-        if not isinstance(model, FORESTS + TREES):
+        self._estimator, model = estimator, final_model(estimator)
+        self._prefix = next(prefix for prefix, part in parts_of(estimator) if part is model)
+        if not (names := family_of(model).tuned):
             raise InputError(
                 f"Only a random forest, extra trees or a decision tree can be tuned, not {type(model).__name__}; "
                 "turn tuning off, or use one of those models."
             )
-        names = ["min_samples_leaf", "max_depth"]
-        if isinstance(model, FORESTS):
-            names = ["min_samples_leaf", "max_features", "max_depth", "n_estimators"]
-        self._given: Settings = {name: getattr(model, name) for name in names}
+        self._given: Parameters = {name: getattr(model, name) for name in names}
 
     def tune(self, score: Callable[[Any], np.ndarray], n_rows: int, n_features: int) -> dict[str, Any]:
         """Parameters for `set_params`. `score` gives an estimator's fold scores; the sizes are those of one fit."""
         shape, trials = TableShape(n_rows, n_features), {}
 
-        def attempt(settings: Settings) -> None:
+        def attempt(settings: Parameters) -> None:
             if (model := shape.resolve(settings)) not in trials:
                 scores = score(clone(self._estimator).set_params(**self._named(settings)))
-                trials[model] = Trial(settings, scores, shape.effort(model))
+                trials[model] = Attempt(settings, scores, shape.effort(model))
 
         attempt(current := self._given)
         for name in self._given:
@@ -69,17 +59,17 @@ class Tuner:
             current = cheapest_no_worse(list(trials.values())).settings
         return self._named(current)
 
-    def _named(self, settings: Settings) -> dict[str, Any]:
+    def _named(self, settings: Parameters) -> dict[str, Any]:
         return {self._prefix + name: value for name, value in settings.items()}
 
 
-def cheapest_no_worse(trials: list[Trial]) -> Trial:
+def cheapest_no_worse(trials: list[Attempt]) -> Attempt:
     """Of those within a standard error of the best, and at least as good as the first trial, the cheapest."""
     if not (scored := [trial for trial in trials if np.isfinite(trial.scores).all()]):
         return trials[0]
     best = max(scored, key=lambda trial: trial.scores.mean())
 
-    def is_no_worse(trial: Trial) -> bool:
+    def is_no_worse(trial: Attempt) -> bool:
         losses = best.scores - trial.scores
         standard_error = losses.std() / math.sqrt(max(1, len(losses) - 1))
         return losses.mean() <= standard_error and not trial.scores.mean() < trials[0].scores.mean()
@@ -88,7 +78,7 @@ def cheapest_no_worse(trials: list[Trial]) -> Trial:
 
 
 class Counts(NamedTuple):
-    """Settings as counts, so that two spellings of one model are tried once."""
+    """Parameters as counts, so that two spellings of one model are tried once."""
 
     n_trees: int
     n_searched: int
@@ -102,7 +92,7 @@ class TableShape(NamedTuple):
     n_rows: int
     n_features: int
 
-    def choices(self, name: str, current: Settings) -> Iterable[Any]:
+    def choices(self, name: str, current: Parameters) -> Iterable[Any]:
         match name:
             case "min_samples_leaf":
                 return [size for size in LEAF_SIZES if self.n_rows / 20_000 <= size <= self.n_rows / 8]
@@ -112,7 +102,7 @@ class TableShape(NamedTuple):
                 return [None, *(depth for depth in DEPTHS if depth < self._unlimited_depth(self.resolve(current)))]
         return [max(FEWEST_TREES, int(factor * current[name])) for factor in TREE_COUNT_FACTORS]
 
-    def resolve(self, settings: Settings) -> Counts:
+    def resolve(self, settings: Parameters) -> Counts:
         leaf, searched = settings["min_samples_leaf"], settings.get("max_features") or 1.0
         if isinstance(searched, str):
             searched = {"sqrt": math.sqrt, "log2": math.log2}[searched](self.n_features)

@@ -2,27 +2,31 @@
 
 import pickle
 import zlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from typing import Any, NamedTuple
 
 import joblib
 import numpy as np
+from narwhals.dependencies import is_pandas_dataframe
 from sklearn import get_config
 from sklearn.base import is_classifier
-from sklearn.metrics import get_scorer
+from sklearn.metrics import get_scorer, get_scorer_names
 from sklearn.model_selection import check_cv
 from sklearn.utils import assert_all_finite, check_consistent_length, check_random_state
 from sklearn.utils.metadata_routing import process_routing
 from sklearn.utils.validation import has_fit_parameter
 
 from fewer.data.columns import Columns
-from fewer.data.problem import Fold, Problem
+from fewer.data.problem import Problem
+from fewer.data.split import Fold, Split, as_folds
+from fewer.data.target import Target
 from fewer.data.units import Units
+from fewer.engine.threads import Threads
 from fewer.errors import InputError
-from fewer.metrics.scoring import Metric
-from fewer.models.engines import choose_fitter
+from fewer.metrics.scoring import by_scorer, metric_for
 from fewer.models.fitter import Fitter
+from fewer.models.plain.column_lists import ColumnLists
 
 
 class Routed(NamedTuple):
@@ -52,10 +56,7 @@ def route(selector: Any, params: Mapping[str, Any]) -> Routed:
 
 def make_folds(selector: Any, X: Any, y: np.ndarray | None, routed: Routed) -> list[Fold]:
     splitter = check_cv(selector.cv, y, classifier=is_classifier(selector.estimator))
-    rows = np.arange(X.shape[0])
-    if not (folds := [Fold(rows[train], rows[test]) for train, test in splitter.split(X, y, **routed.split)]):
-        raise InputError("cv gave no splits; a generator serves only one fit, so pass a list or a splitter.")
-    return folds
+    return as_folds(splitter.split(X, y, **routed.split), X.shape[0])
 
 
 def make_fitter(
@@ -69,36 +70,48 @@ def make_fitter(
     engine: str,
     threads: int,
     raise_errors: bool,
+    importance_getter: Callable[[Any], np.ndarray] | None = None,
 ) -> Fitter:
     """As in scikit-learn, the estimator is given X as it is, and keeps its own random state."""
     check_consistent_length(table.X, y)
     fit_params, score_params = dict(routed.fit), dict(routed.score)
     weights = _take_weights(fit_params, table) if has_fit_parameter(estimator, "sample_weight") else None
     test_weights = _take_weights(score_params, table)
-    flat_y = y[:, 0] if np.shape(y)[1:] == (1,) else y
-    problem = Problem(
-        table,
-        flat_y,
-        Units(table),
-        estimator,
-        _metric(scoring, estimator, flat_y),
-        list(folds),
-        seed=_seed(estimator),
-        weights=weights,
-        test_weights=test_weights,
-        fit_params=fit_params,
-        score_params=score_params,
-        encodes=False,
-    )
+    values = None if y is None else np.asarray(y)
+    flat = values[:, 0] if values is not None and values.shape[1:] == (1,) else values
+    target = Target.of(flat, "classification" if is_classifier(estimator) else "regression", y)
+    if scoring == "average_precision" and target.n_classes > 2:
+        scoring = get_scorer(scoring)  # scikit-learn averages it over many classes
+    is_plain = target.is_vector and not score_params
+    metric = metric_for(scoring, estimator, target.n_classes, is_vector=is_plain, is_weighted=test_weights is not None)
+    ColumnLists(estimator, table)  # refuses a setting that no subset could be given
+    posed = table, target, Units(table), estimator, metric, Split(), list(folds), _seed(estimator)
+    problem = Problem(*posed, None, weights, test_weights, fit_params, score_params, importance_getter)
     # A native forest has no threads of its own to give, so it takes those that the estimator asked for.
     own_threads = joblib.effective_n_jobs(n_jobs) if (n_jobs := getattr(estimator, "n_jobs", None)) else 1
     threads = threads if own_threads <= threads else min(own_threads, joblib.cpu_count())
-    fitter = choose_fitter(problem, engine, threads, raise_errors=raise_errors)
+    fitter = Fitter(problem, engine, Threads(threads), raise_errors=raise_errors)
     if fitter.engine == "native":
-        assert_all_finite(np.asarray(table.X, float) if table.is_frame else table.X, allow_nan=True, input_name="X")
-    else:
-        fitter.problem = replace(problem, y=y)
-    return fitter
+        if table.has_gaps:
+            assert_all_finite(_as_floats(table), allow_nan=True, input_name="X")
+        return fitter
+    # scikit-learn's own scorer gives its figures to the last bit. Where it would raise, ours still scores.
+    if metric.formula and metric.name in get_scorer_names() and (flat is not values or not _would_raise(problem)):
+        metric = by_scorer(metric, get_scorer(metric.name))
+    return fitter.with_problem(replace(problem, target=replace(target, values=values), metric=metric))
+
+
+def _would_raise(problem: Problem) -> bool:
+    target, metric = problem.target, problem.metric
+    if metric.name == "neg_log_loss":
+        return any(len(target.take(rows).counts) < target.n_classes for fold in problem.folds for rows in fold)
+    return bool(metric.for_many) and 1 not in target.classes.tolist()
+
+
+def _as_floats(table: Columns) -> Any:
+    if is_pandas_dataframe(table.X):
+        return table.X.to_numpy(float, na_value=np.nan)
+    return np.asarray(table.X, float) if table.is_frame else table.X
 
 
 def _take_weights(params: dict[str, Any], table: Columns) -> np.ndarray | None:
@@ -110,12 +123,6 @@ def _take_weights(params: dict[str, Any], table: Columns) -> np.ndarray | None:
         return None  # what such weights mean, or that they are wrong, is for the estimator to say
     del params["sample_weight"]
     return weights
-
-
-def _metric(scoring: Any, estimator: Any, y: Any) -> Metric:
-    if scoring == "average_precision" and len(np.unique(y)) > 2:
-        scoring = get_scorer(scoring)  # scikit-learn averages it over many classes
-    return Metric.of(scoring, estimator, y)
 
 
 def _seed(estimator: Any) -> int:

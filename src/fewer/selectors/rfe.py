@@ -6,12 +6,11 @@ from dataclasses import replace
 from functools import partial
 from numbers import Integral
 from operator import attrgetter
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import sklearn
-from narwhals.dependencies import is_into_dataframe
-from scipy import sparse
+from narwhals.dependencies import is_into_dataframe, is_pandas_series
 from sklearn import feature_selection
 from sklearn.base import is_classifier
 from sklearn.pipeline import Pipeline
@@ -20,17 +19,29 @@ from sklearn.utils.metadata_routing import process_routing
 from sklearn.utils.validation import validate_data
 
 from fewer.data.columns import Columns
-from fewer.data.problem import Fold
+from fewer.data.split import Fold
 from fewer.errors import InputError
-from fewer.evaluation.curves import eliminate
-from fewer.models.answers import Path
 from fewer.models.fitter import Fitter
-from fewer.models.plain.training import Trainer
+from fewer.models.plain.backend import PlainBackend
+from fewer.models.plain.importance import summed_squares
+from fewer.ranking.elimination import Descent, eliminate
+from fewer.running.budget import Budget
+from fewer.running.work import Work
 from fewer.running.workers import Workers
 from fewer.selectors.drop_in import Routed, make_fitter, make_folds, route, routing_is_on
+from fewer.sklearn_private import check_parameters
 
 # The inherited `predict` hands the estimator an array in 1.9 and the frame from 1.10 on, and `fit` must agree with it.
 KEEPS_FRAMES = not sklearn.__version__.startswith("1.9.")
+
+
+class Descents(NamedTuple):
+    """A row for each fold."""
+
+    scores: np.ndarray
+    """At each size."""
+    lifetimes: np.ndarray
+    """For each feature, at how many of the sizes it was present."""
 
 
 class RFE(feature_selection.RFE):
@@ -81,11 +92,11 @@ class RFE(feature_selection.RFE):
         tags.target_tags.multi_output = get_tags(self.estimator).target_tags.multi_output
         return tags
 
-    def _validated(self, X: Any, y: Any) -> tuple[Columns, np.ndarray]:
-        self._validate_params()
+    def _validated(self, X: Any, y: Any) -> tuple[Columns, Any]:
+        check_parameters(self)
         checks = {"accept_sparse": "csc", "ensure_min_features": 2, "ensure_all_finite": False, "multi_output": True}
-        X, y = validate_data(self, X, y, skip_check_array=KEEPS_FRAMES and is_into_dataframe(X), **checks)
-        return _ColumnMajor(X), np.asarray(y)
+        X, checked = validate_data(self, X, y, skip_check_array=KEEPS_FRAMES and is_into_dataframe(X), **checks)
+        return _ColumnMajor(X), y if is_pandas_series(y) else np.asarray(checked)
 
     def _sizes(self, width: int, last: int, parameter: str) -> list[int]:
         if last < 1:
@@ -97,7 +108,7 @@ class RFE(feature_selection.RFE):
         return [*range(width, last, -step), min(last, width)]
 
     def _fitter(
-        self, table: Columns, y: np.ndarray, folds: list[Fold], routed: Routed, scoring: Any, workers: Workers
+        self, table: Columns, y: Any, folds: list[Fold], routed: Routed, scoring: Any, workers: Workers
     ) -> Fitter:
         estimator, getter, engine = self.estimator, self.importance_getter, self.engine
         if getter != "auto" and engine == "native":
@@ -106,33 +117,29 @@ class RFE(feature_selection.RFE):
             scoring = "accuracy" if is_classifier(estimator) else "r2"
         engine = "sklearn" if getter != "auto" and engine == "auto" else engine
         options = {"scoring": scoring, "engine": engine, "threads": workers.threads, "raise_errors": True}
-        fitter = make_fitter(estimator, table, y, folds, routed, **options)
-        # A pipeline has no importances of its own; the fitter traces those of its last step.
-        if fitter.engine == "sklearn" and not (getter == "auto" and isinstance(estimator, Pipeline)):
-            fitter.importance_getter = partial(_squared_importances, getter)
-        return fitter
+        # A pipeline has no importances of its own; the backend traces those of its last step.
+        read = None if getter == "auto" and isinstance(estimator, Pipeline) else partial(_squared_importances, getter)
+        return make_fitter(estimator, table, y, folds, routed, importance_getter=read, **options)
 
-    def _eliminate(self, fitter: Fitter, folds: Sequence[int | None], sizes: list[int], workers: Workers) -> Path:
-        """The folds' paths, with a row for each."""
-        together = fitter.engine == "native" and workers.slots(fitter) == 1
-        groups = [folds] if together else [[fold] for fold in folds]
-        tasks = [(group, frozenset(range(sizes[0])), sizes, "model", frozenset()) for group in groups]
-        paths = []
-        for group, path in zip(groups, workers.run(fitter, eliminate, tasks, fitter.check), strict=True):
-            paths.append(path)
-            for fold in group if self.verbose > 0 else ():
-                rows = "all rows" if fold is None else f"split {fold}"
-                print(f"Eliminated from {sizes[0]} to {sizes[-1]} features on {rows}.")
-        return Path(np.vstack([path.scores for path in paths]), np.vstack([path.lifetimes for path in paths]))
+    def _eliminate(self, fitter: Fitter, folds: Sequence[int | None], sizes: list[int], workers: Workers) -> Descents:
+        work, found = Work(fitter, workers, None, Budget()), []
+        with fitter.in_use():
+            for each in work.each(_descend, [(fold, sizes) for fold in folds], Descents, at_once=len(folds)):
+                if self.verbose > 0:
+                    rows = "all rows" if folds[len(found)] is None else f"split {len(found)}"
+                    print(f"Eliminated from {sizes[0]} to {sizes[-1]} features on {rows}.")
+                found.append(each)
+        return Descents(*map(np.vstack, zip(*found, strict=True)))
 
-    def _choose(self, fitter: Fitter, y: np.ndarray, sizes: list[int], workers: Workers) -> Self:
+    def _choose(self, fitter: Fitter, y: Any, sizes: list[int], workers: Workers) -> Self:
         (lifetimes,) = self._eliminate(fitter, [None], sizes, workers).lifetimes
         self.ranking_ = _ranking(lifetimes, len(sizes) - 1)
         self.support_ = self.ranking_ == 1
         self.n_features_ = self.support_.sum()
         self.engine_ = fitter.engine
-        chosen, rows = frozenset(np.flatnonzero(self.support_).tolist()), fitter.problem.training_rows(None)
-        self.estimator_ = Trainer(replace(fitter.problem, y=y)).fit(chosen, Fold(rows, rows[:1])).model
+        problem = replace(fitter.problem, target=replace(fitter.problem.target, values=np.asarray(y)))
+        learner = PlainBackend(problem, fitter.threads).prepare(problem.fold(None))
+        self.estimator_ = learner.fit(learner.view(np.flatnonzero(self.support_))).model
         return self
 
 
@@ -199,6 +206,13 @@ class _ColumnMajor(Columns):
         return self.X[:, columns].T.take(rows, axis=1).T
 
 
+def _descend(fitter: Fitter, fold: int | None, sizes: list[int]) -> Descents:
+    own, descent = fitter.on_folds(fitter.problem.folds), Descent(frozenset(range(sizes[0])), sizes)
+    steps = eliminate([descent], lambda rank: [own.step(descent.units, fold, "model" if rank else None)])
+    own.map(list, [steps])
+    return Descents(np.array(descent.scores), descent.lifetimes)
+
+
 def _squared_importances(getter: Any, model: Any) -> np.ndarray:
     if getter == "auto":
         getter = next((name for name in ("coef_", "feature_importances_") if hasattr(model, name)), None)
@@ -207,8 +221,7 @@ def _squared_importances(getter: Any, model: Any) -> np.ndarray:
             f"{type(model).__name__} has no `coef_` or `feature_importances_`; "
             "give an importance_getter, or use Selector(search='elimination'), which needs neither."
         )
-    values = getter(model) if callable(getter) else attrgetter(getter)(model)
-    return np.square(np.atleast_2d(values.toarray() if sparse.issparse(values) else values)).sum(axis=0)
+    return summed_squares(getter(model) if callable(getter) else attrgetter(getter)(model))
 
 
 def _ranking(lifetimes: np.ndarray, step: int | np.ndarray) -> np.ndarray:
@@ -216,7 +229,7 @@ def _ranking(lifetimes: np.ndarray, step: int | np.ndarray) -> np.ndarray:
     return np.maximum(1, step + 2 - lifetimes.astype(int))
 
 
-def _cv_results(paths: Path, sizes: list[int]) -> dict[str, np.ndarray]:
+def _cv_results(paths: Descents, sizes: list[int]) -> dict[str, np.ndarray]:
     """Every entry ascends by size."""
     scores, steps = paths.scores[:, ::-1], np.arange(len(sizes))[::-1, None]
     results = {"mean_test_score": scores.mean(axis=0), "std_test_score": scores.std(axis=0)}

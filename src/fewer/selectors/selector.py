@@ -1,13 +1,12 @@
 """The one selector: any model, any search."""
 
 from collections.abc import Sequence
-from functools import partial
 from os import PathLike
 from typing import Any, ClassVar, NamedTuple, Self
 
 import narwhals as nw
 import numpy as np
-from sklearn.base import BaseEstimator, MetaEstimatorMixin, clone
+from sklearn.base import BaseEstimator, MetaEstimatorMixin
 from sklearn.feature_selection import SelectorMixin
 from sklearn.pipeline import Pipeline
 from sklearn.utils import Tags
@@ -15,22 +14,16 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from fewer.data.columns import Columns
 from fewer.data.problem import Problem
-from fewer.data.seeding import seed_from
+from fewer.data.seeding import seed_from, unfitted
 from fewer.errors import InputError
 from fewer.evaluation.candidate import Candidate, undominated
-from fewer.evaluation.evaluator import Evaluator
-from fewer.evaluation.size_rule import Choice
-from fewer.models.engines import choose_fitter
 from fewer.running.budget import Budget
 from fewer.running.checkpoint import Checkpoint, open_checkpoint
-from fewer.running.memory import check_memory
 from fewer.running.workers import Workers
-from fewer.selection.chain import Chain
-from fewer.selection.defaults import quick_forest
-from fewer.selection.options import check_options, limits_of, plan_of
+from fewer.selection.options import Options
 from fewer.selection.pipeline import pipeline_for
-from fewer.selection.posing import fresh_folds, pose
-from fewer.selection.tuning import Tuner
+from fewer.selection.posing import pose
+from fewer.selection.run import Selection, run_selection
 from fewer.selectors.watching import CallbackSupportMixin, Watchers, with_callbacks
 
 
@@ -142,16 +135,11 @@ class Selector(CallbackSupportMixin, SelectorMixin, MetaEstimatorMixin, BaseEsti
         self.random_state = random_state
         self.verbose = verbose
 
-    @with_callbacks
     def fit(self, X: Any, y: Any, *, groups: Any = None, sample_weight: Any = None, **fit_params: Any) -> Self:
         """`groups` go to the folds only, `sample_weight` to the model and the metric, and the rest to the model."""
-        check_options(self)
+        options = Options.of(vars(self))
         vars(self).pop("support_", None)
-        with (
-            Watchers(self) as watchers,
-            open_checkpoint(self.checkpoint) as checkpoint,
-            Workers(self.n_jobs) as workers,
-        ):
+        with open_checkpoint(self.checkpoint) as checkpoint, Workers(self.n_jobs) as workers:
             seed = seed_from(self.random_state)
             problem = pose(
                 self.estimator,
@@ -167,22 +155,24 @@ class Selector(CallbackSupportMixin, SelectorMixin, MetaEstimatorMixin, BaseEsti
                 fit_params=fit_params,
                 seed=checkpoint.seed(seed) if checkpoint and self.random_state is None else seed,
             )
-            validate_data(self, problem.columns.X, skip_check_array=True)
-            tuner = Tuner(problem.estimator) if self.tune else None
-            budget = Budget(self.max_evaluations, self.max_time, self.patience, watchers.callbacks)
-            with budget.running():
-                evaluator = self._evaluator(problem, budget, workers, checkpoint)
-                stages, self.search_ = plan_of(self.search, evaluator)
-                watchers.begin(len(stages), X, y)
-                chain = Chain(stages, evaluator)
-                chain.run(watchers.stage)
-                choice = chain.choose(self.size == "auto", self.max_loss, partial(fresh_folds, problem, self.cv))
-                self.best_params_ = chain.tune(tuner, choice.chosen.subset) if tuner else {}
-                self._keep(chain, choice)
-            watchers.end(X, y)
-        if chain.interruption:
-            raise chain.interruption
+            budget = Budget(options.max_evaluations, options.max_time, options.patience)
+            self.fit_posed(problem, options, budget, workers, checkpoint)
+        if self.stopped_by_ == "interrupt":
+            raise KeyboardInterrupt
         return self
+
+    @with_callbacks
+    def fit_posed(
+        self, problem: Problem, options: Options, budget: Budget, workers: Workers, checkpoint: Checkpoint | None
+    ) -> Selection:
+        """The rest of `fit`. `select`, which poses its problem itself, comes in here."""
+        validate_data(self, problem.columns.X, skip_check_array=True)
+        with Watchers(self, budget.callbacks, problem.columns.X, problem.target.values) as watchers:
+            selection = run_selection(problem, options, budget, workers, checkpoint, watchers.begin)
+            self.stopped_by_, self.cut_short_ = budget.stopped_by, budget.is_cut_short
+            self._keep(problem, selection)
+            watchers.end()
+        return selection
 
     def transform(self, X: Any) -> Any:
         """The chosen columns of X, as the same kind of table."""
@@ -213,44 +203,25 @@ class Selector(CallbackSupportMixin, SelectorMixin, MetaEstimatorMixin, BaseEsti
     def to_pipeline(self) -> Pipeline:
         """What was scored (the columns, their encoding and the model) as an unfitted pipeline."""
         check_is_fitted(self)
-        return clone(self._pipeline)
+        return unfitted(self._pipeline)
 
-    def _evaluator(
-        self, problem: Problem, budget: Budget, workers: Workers, checkpoint: Checkpoint | None
-    ) -> Evaluator:
-        fitter = choose_fitter(problem, self.engine, workers.threads, raise_errors=self.error_score == "raise")
-        check_memory(fitter, workers)
-        limits = limits_of(self, problem.units)
-        return Evaluator(
-            fitter,
-            limits,
-            budget,
-            racing=bool(self.racing),
-            workers=workers,
-            checkpoint=checkpoint,
-            forest=quick_forest,
-        )
-
-    def _keep(self, chain: Chain, choice: Choice) -> None:
-        evaluator = chain.evaluator
-        problem, history, cost = evaluator.problem, evaluator.history, evaluator.limits.cost
+    def _keep(self, problem: Problem, selection: Selection) -> None:
+        units, history, cost = problem.units, selection.history, selection.limits.cost
 
         def scored(each: Candidate) -> Scored:
-            return Scored(
-                problem.units.columns(each.subset), each.score, float(each.fold_scores.std()), cost(each.subset)
-            )
+            return Scored(units.columns(each.subset), each.score, float(each.fold_scores.std()), cost(each.subset))
 
         history.error_score = np.nan if isinstance(self.error_score, str) else self.error_score
-        self.history_, self.choice_, self.search_score_ = history, choice, choice.chosen.score
-        self.front_ = {each.size: scored(each) for each in evaluator.front}
-        self.pareto_front_ = [scored(each) for each in history.best_by_cost or undominated(evaluator.front, cost)]
-        self.verdicts_ = {name: problem.units.mask(units) for name, units in chain.handoff.verdicts.items()}
-        self.engine_, self.model_, self.notes_ = evaluator.fitter.engine, problem.estimator, evaluator.notes
-        self.scoring_ = problem.metric.name or problem.metric.scorer
-        self.stopped_by_, self.cut_short_ = chain.stopped_by, chain.is_cut_short
-        self._pipeline = pipeline_for(evaluator.fitter, choice.chosen.subset)
+        self.history_, self.choice_, self.search_score_ = history, selection.choice, selection.choice.chosen.score
+        self.front_ = {each.size: scored(each) for each in selection.front}
+        self.pareto_front_ = [scored(each) for each in history.best_by_cost or undominated(selection.front, cost)]
+        self.verdicts_ = {name: units.mask(named) for name, named in selection.verdicts.items()}
+        self.engine_, self.model_, self.notes_ = selection.engine, problem.estimator, selection.notes
+        self.search_, self.best_params_ = selection.plan, selection.best_params
+        self.scoring_ = problem.metric.name if problem.metric.is_named else problem.metric.scorer
+        self._pipeline = pipeline_for(problem, selection.subset, is_ours=isinstance(self.estimator, str))
         self._pipeline[-1].set_params(**self.best_params_)
-        self.support_ = problem.units.mask(choice.chosen.subset)
+        self.support_ = units.mask(selection.subset)
 
     def _get_support_mask(self) -> np.ndarray:
         check_is_fitted(self)

@@ -19,6 +19,7 @@ from fewer.evaluation.evaluator import Evaluator
 from fewer.running.workers import Workers
 from fewer.search.sequential import Sequential
 from fewer.selectors.drop_in import make_fitter, make_folds, route
+from fewer.sklearn_private import check_parameters
 
 
 class SequentialFeatureSelector(feature_selection.SequentialFeatureSelector):
@@ -59,18 +60,17 @@ class SequentialFeatureSelector(feature_selection.SequentialFeatureSelector):
 
     def fit(self, X: Any, y: Any = None, **params: Any) -> Self:
         """Add or remove one feature at a time. `params` other than `groups` need metadata routing."""
-        self._validate_params()
+        check_parameters(self)
         if self.tol is not None and self.tol < 0 and self.direction == "forward":
             raise InputError("tol must be strictly positive when doing forward selection.")
         routed, must_be_finite = route(self, params), not get_tags(self).input_tags.allow_nan
         X = validate_data(self, X, accept_sparse="csc", ensure_min_features=2, ensure_all_finite=must_be_finite)
-        y = None if y is None else np.asarray(y)
         n_moves, folds = self._most_moves(X.shape[1]), make_folds(self, X, y, routed)
         with Workers(self.n_jobs) as workers:
-            options = {"scoring": self.scoring, "engine": self.engine, "threads": workers.threads}
+            options: dict[str, Any] = {"scoring": self.scoring, "engine": self.engine, "threads": workers.threads}
             fitter = make_fitter(self.estimator, Columns(X), y, folds, routed, raise_errors=False, **options)
-            evaluator = Evaluator(fitter, workers=workers)
-            chosen, order, scores = self._move(evaluator, n_moves)
+            with fitter.in_use():
+                chosen, order, scores = self._move(evaluator := Evaluator(fitter, workers=workers), n_moves)
         _report_failures(evaluator, scores)
         self.support_ = fitter.problem.units.mask(chosen)
         self.n_features_to_select_ = self.support_.sum()

@@ -9,7 +9,6 @@ from sklearn.exceptions import FitFailedWarning
 
 from fewer.data.seeding import seed_from
 from fewer.errors import InputError
-from fewer.models.engines import choose_fitter
 from fewer.running.budget import Budget
 from fewer.running.work import Work
 from fewer.running.workers import Workers
@@ -52,8 +51,7 @@ def score_subsets(
     units = [problem.units.subset(subset) for subset in subsets]
     if not all(units):
         raise InputError("A subset is empty; give each at least one column.")
-    with Workers(n_jobs) as workers:
-        fitter = choose_fitter(problem, engine, workers.threads)
+    with Workers(n_jobs) as workers, (fitter := workers.fitter(problem, engine)).in_use():
         scores, errors = Work(fitter, workers, None, Budget()).all_scores(units, range(len(problem.folds)), None)
     if errors and np.isnan(scores).all():
         raise InputError(

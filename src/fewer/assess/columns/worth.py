@@ -3,12 +3,11 @@
 import numpy as np
 
 from fewer.assess.study import Study
-from fewer.data.problem import Fold
+from fewer.data.split import Fold
 from fewer.data.units import Subset
 from fewer.models.answers import Importances
-from fewer.models.engines import stand_in
-from fewer.running.work import importances_of
-from fewer.selection.defaults import quick_forest
+from fewer.models.fitter import Fitter
+from fewer.models.named import with_quick_forest
 
 MOST_SHUFFLED = 100
 """Past this many columns, a model that we cannot run natively lends its place to a forest."""
@@ -22,8 +21,8 @@ def importance_shares(study: Study, subset: Subset) -> dict[int, float]:
     """Permutation importance within the subset, as shares of its total."""
     work = study.work
     if study.fitter.engine != "native" and len(subset) > MOST_SHUFFLED:
-        work = study.run.work(stand_in(study.problem, quick_forest(study.problem), study.fitter.threads))
-    [measured] = work.each(importances_of, [(subset, "permutation", None)], Importances)
+        work = study.run.work(study.fitter.with_problem(with_quick_forest(study.problem), "auto"))
+    [measured] = work.each(Fitter.importances, [(subset, "permutation", None)], Importances)
     worth = np.where(np.isfinite(measured.real), np.maximum(measured.real, 0), 0)
     return dict(zip(sorted(subset), (worth / (worth.sum() or 1)).tolist(), strict=True))
 

@@ -10,9 +10,9 @@ import numpy as np
 
 from fewer.assess.findings import SplitSummary, SplitTrial
 from fewer.assess.splits.copies import copy_groups
-from fewer.assess.splits.layout import Layout
 from fewer.assess.splits.suspects import group_suspects, time_suspects
 from fewer.assess.splits.trial import Gap, large_gap
+from fewer.data.split import Split
 from fewer.errors import InputError
 from fewer.reading import Dataset
 
@@ -22,7 +22,7 @@ ROW_ORDER = "row order"
 @dataclass(frozen=True)
 class Splitting:
     dataset: Dataset
-    layout: Layout
+    layout: Split
     split: SplitSummary
     """Its number of folds is still to be filled in."""
     warnings: list[str] = field(default_factory=list)
@@ -32,7 +32,7 @@ class Splitting:
 def choose_split(
     dataset: Dataset,
     prepare_again: Callable[..., Dataset],
-    layout: Layout,
+    layout: Split,
     *,
     may_switch: bool,
     scoring: Any,
@@ -77,7 +77,7 @@ def choose_split(
     )
 
 
-def _as_asked(dataset: Dataset, layout: Layout) -> Splitting:
+def _as_asked(dataset: Dataset, layout: Split) -> Splitting:
     layout = replace(layout, groups=dataset.groups, times=dataset.times)
     whole = f"each group of {dataset.group!r} stays on one side"
     if layout.splitter is not None:

@@ -10,13 +10,15 @@ from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 from fewer.assess.baseline import baseline_scores
 from fewer.assess.findings import SplitKind
 from fewer.assess.scale import Scale
-from fewer.assess.splits.layout import Layout
 from fewer.assess.splits.suspects import Suspect
-from fewer.data.problem import Fold, Problem
-from fewer.data.sampling import sample_rows
+from fewer.data.problem import Problem
+from fewer.data.split import Fold, Split
+from fewer.data.target import Target
+from fewer.data.task import Task
+from fewer.engine.threads import Threads
 from fewer.errors import InputError
-from fewer.metrics.scoring import Metric
-from fewer.models.engines import choose_fitter
+from fewer.metrics.scoring import metric_for
+from fewer.models.fitter import Fitter
 from fewer.selection.defaults import default_scoring
 from fewer.selection.posing import pose
 
@@ -46,20 +48,20 @@ class Gap:
 
 
 def large_gap(
-    suspect: Suspect, X: pl.DataFrame, y: np.ndarray, task: str, scoring: Any, seed: int, threads: int
+    suspect: Suspect, X: pl.DataFrame, y: np.ndarray, task: Task, scoring: Any, seed: int, threads: int
 ) -> Gap | None:
     """Judged by a metric of our own, whose ratios we know how to read. The figures are in `scoring`."""
     classify = task == "classification"
-    rows = _rows(suspect, y, classify, seed)
+    rows = _rows(suspect, Target.of(y, task), seed)
     X, y = X[rows], y[rows]
-    layout = Layout(groups=suspect.codes) if suspect.kind == "group" else Layout(times=suspect.codes)
+    layout = Split(groups=suspect.codes) if suspect.kind == "group" else Split(times=suspect.codes)
     # Free to memorise, as the model on a few chosen columns will be.
     share = min(1.0, max(FEWEST_TRIED, X.width**0.5) / X.width)
     forest = (RandomForestClassifier if classify else RandomForestRegressor)(TREES, max_features=share)
     # A small forest gives some rows a probability of zero, and a log loss would be a count of those.
     judge = "accuracy" if classify and len(np.unique(y)) > 2 else None
     try:
-        problem = pose(forest, X, y, scoring=judge, cv=layout.take(rows).folds(y, classify, seed), seed=seed)
+        problem = pose(forest, X, y, scoring=judge, cv=layout.take(rows), seed=seed)
     except InputError:  # too few rows of a class for such a split
         return None
     perfect = 1.0 if classify else 0.0
@@ -76,7 +78,11 @@ def large_gap(
     if errors[0].mean() - errors[1:].mean() < _by_chance(errors, suspect.kind):
         return None
     if judge or scoring is not None:
-        problem = replace(problem, metric=Metric.of(scoring or default_scoring(forest, y), forest, y))
+        target = problem.target
+        asked = scoring or default_scoring(forest, target)
+        problem = replace(
+            problem, metric=metric_for(asked, forest, target.n_classes, is_vector=True, is_weighted=False)
+        )
         scores = _scores(problem, suspect, 1, threads)
     if not scores.size:
         return None
@@ -90,7 +96,7 @@ def _scores(problem: Problem, suspect: Suspect, shuffles: int, threads: int) -> 
     The first round is the strict split. The others are the same folds on shuffled rows, so that they train on as many.
     """
     folds = [*problem.folds, *_shuffled_folds(problem, shuffles)]
-    fitter = choose_fitter(replace(problem, folds=folds), "auto", threads)
+    fitter = Fitter(replace(problem, folds=folds), "auto", Threads(threads))
     everything, numbers = frozenset(range(len(problem.units))), range(len(folds))
     own_column = problem.units.subset([name for name in problem.columns.names or () if name == suspect.column])
     without = everything - own_column or everything
@@ -120,8 +126,8 @@ def _by_chance(errors: np.ndarray, kind: SplitKind) -> float:
 
 def _shuffled_folds(problem: Problem, shuffles: int) -> list[Fold]:
     """The folds again with other rows in their places. Each place keeps its class, and so each fold its shares."""
-    y, rng, folds = problem.y, np.random.default_rng(problem.seed), []
-    strata = np.unique(y, return_inverse=True)[1] if problem.task == "classification" else np.zeros(len(y))
+    y, rng, folds = problem.target.numbers, np.random.default_rng(problem.seed), []
+    strata = y if problem.target.n_classes else np.zeros(len(y))
     for _ in range(shuffles):
         moved = np.empty(len(y), np.intp)
         moved[np.argsort(strata, kind="stable")] = np.lexsort((rng.random(len(y)), strata))
@@ -129,10 +135,10 @@ def _shuffled_folds(problem: Problem, shuffles: int) -> list[Fold]:
     return folds
 
 
-def _rows(suspect: Suspect, y: np.ndarray, classify: bool, seed: int) -> np.ndarray:
+def _rows(suspect: Suspect, y: Target, seed: int) -> np.ndarray:
     """Groups are drawn before rows: a plain sample of a tall table would leave each small group one row."""
     rows = np.arange(len(y))
     if suspect.kind == "group" and len(y) > ROWS:
         groups = np.random.default_rng(seed).permutation(np.unique(suspect.codes))
         rows = np.flatnonzero(np.isin(suspect.codes, groups[: max(GROUPS, len(groups) * ROWS // len(y))]))
-    return rows[sample_rows(y[rows], classify, ROWS, seed, per_class=100)]
+    return rows[y.take(rows).sample(ROWS, seed, per_class=100)]

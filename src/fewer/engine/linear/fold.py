@@ -25,6 +25,8 @@ CELLS_WORTH_SPARSE = 1 << 16
 LARGEST_INFLATION = 1e7
 """A variance inflation of 1e7 costs about seven of the sixteen digits."""
 
+_EPSILON = float(np.finfo(float).eps)
+
 Term = tuple[np.ndarray, np.ndarray]
 """Features, either one row for all models or a row for each, and their coefficients [model, feature]."""
 
@@ -38,28 +40,20 @@ class LinearModel(NamedTuple):
     standardize: bool = False
 
 
-class LinearTable:
-    """What all folds share. `values` is [feature, row], and a NaN in it stands for the training median."""
+class LinearTable(NamedTuple):
+    """What folds can share. `values` is [feature, row]."""
 
-    def __init__(self, values: np.ndarray, y: np.ndarray, weights: np.ndarray | None) -> None:
-        self.values, self.y, self.weights = values, y, weights
-        self._gappy = np.isnan(values.min(axis=1)).nonzero()[0]
-
-    def fills(self, train: np.ndarray) -> np.ndarray | None:
-        """What fills each feature's gaps: zero if it has no value at all. None if there are no gaps."""
-        if not len(self._gappy):
-            return None
-        medians = np.zeros(len(self.values))
-        for feature in self._gappy:
-            cells = self.values[feature, train]
-            known = cells[~np.isnan(cells)]
-            medians[feature] = np.median(known) if len(known) else 0
-        return medians
+    values: np.ndarray
+    y: np.ndarray
+    weights: np.ndarray | None
 
 
 class LinearFold:
-    def __init__(self, model: LinearModel, table: LinearTable, train: np.ndarray, test: np.ndarray) -> None:
-        self.model, self._values, self._test, self._fills = model, table.values, test, table.fills(train)
+    def __init__(
+        self, model: LinearModel, table: LinearTable, train: np.ndarray, test: np.ndarray, fills: np.ndarray | None
+    ) -> None:
+        """`fills` has what a NaN stands for in each feature, if there are any."""
+        self.model, self._values, self._test, self._fills = model, table.values, test, fills
         self._train = np.sort(train if table.weights is None else train[table.weights[train] > 0], kind="stable")
         self._is_weighted = table.weights is not None
         self.n_features, self.n_rows = len(table.values), len(self._train)
@@ -101,7 +95,8 @@ class LinearFold:
             design *= self.root_weights
         if self.model.standardize:
             spread = np.linalg.norm(design, axis=1) / np.linalg.norm(self.root_weights)
-            self.scales[block] = np.where(spread > 0, spread, 1)
+            # StandardScaler's rule: a spread that rounding alone could give is not blown up.
+            self.scales[block] = np.where(spread > self.n_rows * _EPSILON * np.abs(origin + shift), spread, 1)
             design /= self.scales[block, None]
         self.means[block] = origin + shift
         self.squares[block], self.moments[block] = np.vecdot(design, design), design @ self.target
@@ -138,9 +133,6 @@ class LinearFold:
             return np.einsum("mf,mfr->mr", coefficients, self.held_out.take(features, axis=0))
         cells = coefficients.ravel(), features.ravel(), np.arange(n_models + 1) * width
         return csr_array(cells, shape=(n_models, self.n_features)) @ self.held_out
-
-    def test_values(self, features: np.ndarray) -> np.ndarray:
-        return self._filled(_take_rows(self._values[features], self._test), features)
 
     def design(self, features: np.ndarray, rows: slice = slice(None)) -> np.ndarray:
         """`D[features, rows]` as a new array, for an array of features of any shape."""

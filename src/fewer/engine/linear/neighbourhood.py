@@ -32,12 +32,6 @@ class Fits(NamedTuple):
         terms = (self.base, self.shared), (self.added, self.own)
         return fold.predict(*(term for term in terms if term[0].size))
 
-    def coefficients(self, model: int, features: np.ndarray) -> np.ndarray:
-        """One model's coefficients on these of its features."""
-        known = np.concatenate([self.base, self.added[model]])
-        order = known.argsort()
-        return np.concatenate([self.shared[model], self.own[model]])[order[known[order].searchsorted(features)]]
-
 
 class Neighbourhood:
     """The models around the features `base` on one fold."""

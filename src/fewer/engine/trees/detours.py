@@ -19,6 +19,7 @@ from fewer.engine.trees.leaves import leaf_value
 from fewer.engine.trees.node.draws import below, derive
 
 _ROUNDING = 2.0**20  # makes the sums over trees exact
+_FARTHEST = 2.0**10  # and so does a bound on how far a judge may lie outside the training range
 _PARTY = 64
 _ENOUGH_ROWS = 50_000
 _FORK = np.dtype(
@@ -71,7 +72,7 @@ def allocate_probe(fold: TreeFold, judges: Judges | None, units: NDArray, n_slot
     return Probe(
         out_of_bag=judges.out_of_bag,
         rows=rows,
-        truth=(judges.targets[rows] - fold.low) / fold.span,
+        truth=np.clip((judges.targets[rows] - fold.low) / fold.span, -_FARTHEST, _FARTHEST),
         weights=judges.weights[rows],
         groups=judges.groups[rows].astype(np.uint32),
         drawn_by=np.full(len(judges.groups), -1),

@@ -1,11 +1,12 @@
-"""Sum held-out losses in fixed point, so that the walk over all subsets and a single fit give the very same score."""
+"""Held-out losses in fixed point, so that the walk over all subsets can add them up in any order."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fewer.engine.compiling.compiler import inlined, kernel
+from fewer.engine.compiling.compiler import inlined
 
 ERRORS, CONFUSION, LOG, SQUARED, ABSOLUTE = range(5)
 """Each has one tally. CONFUSION has the errors by true class and then, past two classes, by guessed class."""
@@ -16,12 +17,16 @@ _EPSILON = float(np.finfo(np.float64).eps)
 class Loss(NamedTuple):
     kind: int
     truth: NDArray[np.float64]
-    weights: NDArray[np.float64]  # whole numbers, as large as the tallies have room for
+    weights: NDArray[np.float64]  # as large as the tallies have room for
 
 
-def make_loss(kind: int, truth: NDArray, weights: NDArray) -> Loss:
-    bits = 62 - len(truth).bit_length() - (6 if kind == LOG else 0)
-    return Loss(kind, truth, np.rint(np.ldexp(weights / (weights.max(initial=0) or 1), bits)))
+def make_loss(kind: int, truth: NDArray, weights: NDArray) -> tuple[Loss, float]:
+    """Also returns what a tally of one stands for."""
+    # Predictions lie between 0 and 1, but a held-out target may be far outside.
+    reach = np.abs(truth - 0.5).max() + 0.5
+    largest = {LOG: 64, SQUARED: reach**2, ABSOLUTE: reach}.get(kind, 1) * weights.max()
+    unit = math.ldexp(1.0, math.frexp(largest)[1] + len(truth).bit_length() - 62)
+    return Loss(kind, truth, weights / unit), unit
 
 
 def count_tallies(kind: int, n_outputs: int) -> int:
@@ -46,11 +51,3 @@ def add_loss(loss: Loss, value: NDArray, row: int, tallies: NDArray) -> None:
         tallies[int(truth) if loss.kind == CONFUSION else 0] += wrong
         if loss.kind == CONFUSION and len(value) > 1:
             tallies[len(value) + guess] += wrong
-
-
-@kernel
-def tally(loss: Loss, predictions: NDArray[np.float64], tallies: NDArray[np.int64]) -> None:
-    """From predictions[subset, row, output] into tallies[subset, tally]."""
-    for subset in range(len(predictions)):
-        for row in range(len(loss.truth)):
-            add_loss(loss, predictions[subset, row], row, tallies[subset])

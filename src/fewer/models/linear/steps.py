@@ -59,8 +59,8 @@ class LinearStep(NamedTuple):
 
 
 class StepPlan(NamedTuple):
-    alone: list[int]
-    """The positions of the subsets that are quickest to fit one by one."""
+    alone: dict[int, np.ndarray]
+    """By position, the features of the subsets that are quickest to fit one by one."""
     stacked: list[tuple[np.ndarray, list[LinearStep]]]
     """The features of each base, and the steps from it."""
 
@@ -68,15 +68,15 @@ class StepPlan(NamedTuple):
 def plan_steps(layout: FeatureLayout, subsets: Sequence[Subset], near: Subset, n_test_rows: int) -> StepPlan:
     """Steps lead from `near` to its supersets and subsets, and from nothing to the rest."""
     if len(subsets) < FEWEST_STACKED:
-        return StepPlan([row for row, subset in enumerate(subsets) if subset], [])
-    plan, larger, smaller, unrelated = StepPlan([], []), {}, {}, {}
+        return StepPlan({row: layout.features(subset) for row, subset in enumerate(subsets) if subset}, [])
+    plan, larger, smaller, unrelated = StepPlan({}, []), {}, {}, {}
     for row, subset in enumerate(subsets):
         if near and subset > near:
             larger[row] = subset - near
         elif subset < near and 2 * len(subset) >= len(near):
             smaller[row] = near - subset
         elif len(subset) > WIDEST_CHANGE:
-            plan.alone.append(row)
+            plan.alone[row] = layout.features(subset)
         elif subset:
             unrelated[row] = subset
 
@@ -86,7 +86,7 @@ def plan_steps(layout: FeatureLayout, subsets: Sequence[Subset], near: Subset, n
         rows = np.fromiter(changed, np.intp, len(changed))
         for group, features in layout.by_width(list(changed.values())):
             if len(group) < FEWEST_STACKED and len(base) <= SMALL_FIT:
-                plan.alone.extend(rows[group].tolist())
+                plan.alone.update((row, layout.features(subsets[row])) for row in rows[group].tolist())
                 continue
             changes, width = features if adds else base.searchsorted(features), features.shape[1]
             stride = max(1, CELLS_PER_STEP // (n_test_rows + width * (width + len(base))))

@@ -1,1 +1,1 @@
-"""Fitting and questioning any estimator as it is."""
+"""The backend that fits any estimator as it is."""

@@ -6,12 +6,12 @@ from typing import Any, Self
 import numpy as np
 from sklearn import get_config
 from sklearn.pipeline import Pipeline
-from sklearn.utils import _safe_indexing
 from sklearn.utils.validation import has_fit_parameter
 
 from fewer.data.columns import Columns
 from fewer.data.encoder import Encoder
 from fewer.errors import InputError
+from fewer.sklearn_private import take_rows
 
 VALIDATION_TABLES = ("eval_set", "eval_X", "X_val")
 ABOUT_VALIDATION = ("eval_", "_val", "_eval_set")
@@ -49,7 +49,7 @@ class FitParams:
             elif bare in VALIDATION_TABLES and value is not None:
                 value = self._validation(value, columns, encoder)
             elif self._has_a_value_per_row(bare, value):
-                value = _safe_indexing(value, rows)
+                value = take_rows(value, rows)
             cut[name] = value
         return cut
 

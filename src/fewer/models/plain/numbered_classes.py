@@ -22,10 +22,3 @@ class NumberedClasses(ClassifierMixin, BaseEstimator):
 
     def predict_proba(self, X: Any) -> np.ndarray:
         return self.estimator_.predict_proba(X)
-
-
-def for_any_labels(estimator: Any, y: np.ndarray) -> Any:
-    is_strict = type(estimator).__module__.startswith("xgboost") and hasattr(estimator, "predict_proba")
-    if is_strict and (labels := np.unique(y).tolist()) != list(range(len(labels))):
-        return NumberedClasses(estimator)
-    return estimator

@@ -34,19 +34,3 @@ class Shuffler:
         order = np.arange(self._table.n_columns)
         order[block] = len(order) + np.arange(len(block))
         return sparse.hstack([self._table.X, self._reordered[:, block]], format="csr")[:, order]
-
-
-def beside_shuffled(X: Any, unit_of_column: np.ndarray, rng: np.random.Generator) -> Any:
-    """X followed by a copy of its columns, in which each unit's rows are in an order of their own."""
-    table, seeds = Columns(X), rng.integers(2**63, size=unit_of_column.max() + 1)
-    orders = (np.random.default_rng(seeds[unit]).permutation(table.n_rows) for unit in unit_of_column)
-    copies = [table.take(order, np.array([column])) for column, order in enumerate(orders)]
-    if table.is_sparse:
-        return sparse.hstack([X, *copies], format="csc")
-    if not table.is_frame:
-        return np.hstack([X, *copies])
-    frames = [nw.maybe_reset_index(nw.from_native(part, eager_only=True)) for part in (X, *copies)]
-    series = [column for frame in frames for column in frame.iter_columns()]
-    return nw.from_dict(
-        {f"x{position}": column for position, column in enumerate(series)}, backend=frames[0].implementation
-    ).to_native()

@@ -14,8 +14,3 @@ def tree_seconds(settings: Settings, n_rows: int, n_features: int, n_classes: in
     per_row = 5 + vectors * (math.log2(rows) + (14 if n_classes > 2 or settings.criterion == "entropy" else 2))
     per_tree = rows * depth * per_row + min(leaves, 2**depth) * (150 + 40 * vectors + n_features / 4)
     return 2e-5 + 1e-9 * (settings.n_estimators * per_tree + n_rows * n_features)
-
-
-def walk_seconds(one_fit: float, n_free: int) -> float:
-    """Every subset of the free units, given one fit on them all. The ratio was measured on tables of 5 to 22 units."""
-    return one_fit * (1 + 0.4 * 1.55**n_free)

@@ -52,7 +52,7 @@ class Training(NamedTuple):
 class TreeFold:
     """A training set and its held-out rows. `targets` are numbers, or class codes if there are `n_classes`.
 
-    Kernels predict between 0 and 1: a probability, or a target as `(target - low) / span`.
+    Kernels predict between 0 and 1: a probability, or a target as `(target - low) / span`, to the nearest `resolution`.
     """
 
     def __init__(
@@ -86,11 +86,10 @@ class TreeFold:
             label_bits = max(n_classes - 1, 1).bit_length()
         else:
             room = min(_EXACT_BITS - total.bit_length(), 63 - rank_bits - weight_bits)
-            labels, label_bits = self._fixed_point(targets[train], targets[held], room)
+            labels, label_bits = self._fixed_point(targets[train], room)
         is_narrow = label_bits + max(rank_bits + weight_bits, total.bit_length()) <= 31  # a cell, and a sum of them
         cell_type = np.uint32 if is_narrow else np.uint64
 
-        self.truth = (targets[held] - self.low) / self.span
         self.sample = Training(
             train.astype(np.uint32),
             ((train.astype(np.int64) << label_bits | labels) << weight_bits | whole_weights).astype(cell_type),
@@ -101,10 +100,10 @@ class TreeFold:
         )
         self.rules = self._rules(n_rows, n_classes, weight_bits, label_bits, total)
 
-    def _fixed_point(self, targets: NDArray, held_targets: NDArray, bits: int) -> tuple[NDArray[np.int64], int]:
-        both = np.concatenate([targets, held_targets])
-        self.low = float(both.min())
-        self.span = math.ldexp(1.0, math.frexp(float(both.max()) - self.low)[1])
+    def _fixed_point(self, targets: NDArray, bits: int) -> tuple[NDArray[np.int64], int]:
+        self.low = float(targets.min())
+        self.span = math.ldexp(1.0, math.frexp(float(targets.max()) - self.low)[1])
+        self.resolution = self.span / 2.0**bits
         labels = np.minimum(np.rint((targets - self.low) / self.span * 2.0**bits).astype(np.int64), 2**bits - 1)
         any_set = int(np.bitwise_or.reduce(labels)) | 1 << (bits - 1)
         unused = (any_set & -any_set).bit_length() - 1  # ratings and counts need only a few bits

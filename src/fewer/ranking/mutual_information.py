@@ -1,4 +1,4 @@
-"""Mutual information between many columns and a target, by counting in equal-frequency bins."""
+"""Mutual information with the target in nats, between equal-frequency bins, less what chance alone would give."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -6,6 +6,10 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 from scipy.special import xlogy
+
+from fewer.data.problem import Problem
+from fewer.data.units import Subset
+from fewer.ranking.training_rows import TrainingRows
 
 MOST_BINS = 16
 EDGE_ROWS = 20_000
@@ -16,11 +20,18 @@ Shape = tuple[int, int, int]
 """Of a table of counts: columns, bins, classes."""
 
 
-def information_of_levels(codes: np.ndarray, target: np.ndarray, weights: np.ndarray) -> float:
-    return float(_information(_count(0, codes, target, weights, (1, codes.max() + 1, target.max() + 1)))[0])
+def mutual_information(problem: Problem, rows: np.ndarray, pool: Subset) -> np.ndarray:
+    training = TrainingRows(problem, rows)
+    target, weights = training.target.numbers, training.weights
+    target = target if training.target.n_classes else _bin_numbers(target[:, None])[:, 0].astype(np.intp)
+    return training.per_unit(
+        pool,
+        lambda block: _of_numbers(block, target, weights),
+        lambda codes: _information(_count(0, codes, target, weights, (1, codes.max() + 1, target.max() + 1)))[0],
+    )
 
 
-def information_of_numbers(block: Any, target: np.ndarray, weights: np.ndarray) -> np.ndarray:
+def _of_numbers(block: Any, target: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """For each column of a dense or CSC block. Gaps, and a sparse block's zeros, have a bin of their own."""
     n_bins, n_classes = _n_bins(len(target)) + 1, int(target.max()) + 1
     width = max(1, CELLS_AT_ONCE // (n_bins * n_classes))
@@ -31,7 +42,7 @@ def information_of_numbers(block: Any, target: np.ndarray, weights: np.ndarray) 
     )
 
 
-def bin_numbers(block: np.ndarray) -> np.ndarray:
+def _bin_numbers(block: np.ndarray) -> np.ndarray:
     """Each cell's bin within its column."""
     n_bins = _n_bins(len(block))
     ordered = np.sort(block[:: 1 + len(block) // EDGE_ROWS], axis=0)
@@ -55,7 +66,7 @@ def _bins(values: np.ndarray, edges: Iterable[np.ndarray]) -> np.ndarray:
 
 
 def _count_dense(block: np.ndarray, target: np.ndarray, weights: np.ndarray, shape: Shape) -> np.ndarray:
-    return _count(np.arange(block.shape[1])[:, None], bin_numbers(np.asfortranarray(block)).T, target, weights, shape)
+    return _count(np.arange(block.shape[1])[:, None], _bin_numbers(np.asfortranarray(block)).T, target, weights, shape)
 
 
 def _count_sparse(block: Any, target: np.ndarray, weights: np.ndarray, shape: Shape) -> np.ndarray:

@@ -1,0 +1,71 @@
+"""What is to be predicted. Its task, classes and positive class are decided once, and every part of it keeps them."""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+from narwhals.dependencies import is_pandas_series
+
+from fewer.data.task import Task
+
+
+@dataclass(frozen=True, eq=False)
+class Target:
+    values: Any
+    """An array with the user's own labels. A drop-in may have None."""
+    task: Task
+    classes: np.ndarray = field(default_factory=lambda: np.empty(0))
+    """Sorted. Empty unless the target is one column of classes."""
+    positive: int = 1
+    """With two classes, the code of the one that F1 and its kin are about."""
+    series: Any = None
+    """The values with their pandas index, which a user's scorer may rely on."""
+
+    @classmethod
+    def of(cls, values: Any, task: Task, given: Any = None) -> Self:
+        """The positive class is 1, as in scikit-learn, when that is a label; otherwise the rarer class."""
+        series = type(given)(values, index=given.index, name=given.name) if is_pandas_series(given) else None
+        if task != "classification" or np.ndim(values) != 1:
+            return cls(values, task, series=series)
+        classes, counts = np.unique(values, return_counts=True)
+        labels = classes.tolist()
+        return cls(values, task, classes, labels.index(1) if 1 in labels else int(counts[0] >= counts[-1]), series)
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    @property
+    def is_vector(self) -> bool:
+        return np.ndim(self.values) == 1
+
+    @property
+    def n_classes(self) -> int:
+        return len(self.classes)
+
+    @cached_property
+    def numbers(self) -> np.ndarray:
+        """Each row's class code, or its value as a float."""
+        return np.searchsorted(self.classes, self.values) if self.n_classes else self.values.astype(float, copy=False)
+
+    @property
+    def strata(self) -> np.ndarray | None:
+        """The codes that folds and samples keep even, if there are any."""
+        return self.numbers if self.n_classes else None
+
+    @property
+    def counts(self) -> dict[Any, int]:
+        """Rows by label, for the classes that are present."""
+        counts = [] if self.strata is None else np.bincount(self.strata, minlength=self.n_classes).tolist()
+        return {label: count for label, count in zip(self.classes.tolist(), counts, strict=True) if count}
+
+    def take(self, rows: np.ndarray) -> Self:
+        return replace(self, values=self.values[rows], series=None if self.series is None else self.series.iloc[rows])
+
+    def sample(self, count: int, seed: int, per_class: int) -> np.ndarray:
+        """About `count` ascending positions. A class that would get fewer than `per_class` rows is topped up."""
+        if len(self) <= count:
+            return np.arange(len(self))
+        order = np.random.default_rng(seed).permutation(len(self))
+        least, codes = min(per_class, count // max(1, self.n_classes)), self.numbers[order] if self.n_classes else None
+        return np.unique(np.concatenate([order[:count], *(order[codes == c][:least] for c in range(self.n_classes))]))

@@ -1,0 +1,89 @@
+"""One selection, from a posed problem to its answer. `Selector` and every outer fold come through here."""
+
+import time
+from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass, replace
+from typing import Any
+
+from sklearn.base import clone
+
+from fewer.data.problem import Problem
+from fewer.data.units import Subset
+from fewer.evaluation.candidate import Candidate
+from fewer.evaluation.evaluator import Evaluator
+from fewer.evaluation.history import History
+from fewer.evaluation.limits import Limits
+from fewer.evaluation.size_rule import Choice
+from fewer.running.budget import Budget
+from fewer.running.checkpoint import Checkpoint
+from fewer.running.memory import check_memory
+from fewer.running.workers import Workers
+from fewer.selection.chain import Chain
+from fewer.selection.options import Options
+from fewer.selection.planner import plan_of
+from fewer.selection.tuning import Tuner
+
+Watch = Callable[[int], Callable[[str], AbstractContextManager]]
+"""Is told the number of stages, and gives a context to run each of them in."""
+
+
+@dataclass(frozen=True)
+class Selection:
+    choice: Choice
+    front: list[Candidate]
+    history: History
+    limits: Limits
+    verdicts: Mapping[str, Subset]
+    plan: str
+    notes: list[str]
+    engine: str
+    best_params: dict[str, Any]
+    tuned: Any
+    """The model with those parameters, or None without tuning."""
+    seconds: float
+
+    @property
+    def subset(self) -> Subset:
+        return self.choice.chosen.subset
+
+
+def run_selection(
+    problem: Problem,
+    options: Options,
+    budget: Budget,
+    workers: Workers,
+    checkpoint: Checkpoint | None = None,
+    watch: Watch = lambda _: nullcontext,
+) -> Selection:
+    """If it is cut short, Ctrl-C included, it returns the best so far and `budget.stopped_by` says why."""
+    began, tuner = time.perf_counter(), Tuner(problem.estimator) if options.tune else None
+    fitter = workers.fitter(problem, options.engine, raise_errors=options.error_score == "raise")
+    check_memory(fitter, workers)
+    limits, racing = options.limits(problem.units), options.racing in ("auto", True)
+    evaluator = Evaluator(fitter, limits, budget, racing=racing, workers=workers, checkpoint=checkpoint)
+    stages, plan = plan_of(options.search, evaluator)
+    with fitter.in_use():
+        chain = Chain(stages, evaluator, options)
+        chain.run(watch(len(stages)))
+        choice = chain.choose()
+        best_params = _tune(tuner, evaluator, choice.chosen.subset) if tuner and not budget.is_cut_short else {}
+    notes = [*(checkpoint.notices if checkpoint else ()), *evaluator.notes]
+    tuned = clone(problem.estimator).set_params(**best_params) if tuner else None
+    found = choice, evaluator.front, evaluator.history, limits, chain.handoff.verdicts
+    return Selection(*found, plan, notes, fitter.engine, best_params, tuned, time.perf_counter() - began)
+
+
+def _tune(tuner: Tuner, evaluator: Evaluator, subset: Subset) -> dict[str, Any]:
+    """The model's best parameters on the chosen subset; none if the run is cut short."""
+    problem = evaluator.problem
+    with evaluator.budget.until_stopped():
+        evaluator.begin("tuning", (1.0, 1.0))
+        return tuner.tune(
+            lambda model: evaluator.rescore([subset], evaluator.fitter.with_problem(replace(problem, estimator=model)))[
+                0
+            ],
+            n_rows=len(problem.folds[0].train),
+            n_features=int(problem.widths[sorted(subset)].sum()),
+        )
+    return {}
