@@ -106,7 +106,7 @@ def test_copies_share_a_fold():
     frame = planted(200)
     found = split_of(pl.concat([frame, frame[:50]]))
     assert found.split.copies == 50
-    for train, test in found.layout.folds(found.dataset.y.to_numpy(), False, 0):
+    for train, test in found.layout.folds(Target.of(found.dataset.y.to_numpy(), "regression"), 0):
         assert set(train % 200).isdisjoint(test % 200)
 
 

@@ -1,11 +1,11 @@
-"""What the contract ranges over. A new search joins it with one line in `searches.py`."""
+"""What the contract ranges over. A new search joins it with one line in `searches.py`, and a backend with one here."""
 
 from functools import partial
 
 import pytest
-from sklearn.ensemble import RandomForestRegressor
-from sklearn.linear_model import Ridge
-from sklearn.tree import DecisionTreeRegressor
+from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
+from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from fewer import Selector
 from tests.contract.searches import QUICK
@@ -15,6 +15,11 @@ MODELS = {
     "native tree": (DecisionTreeRegressor(max_depth=4), "native"),
     "native forest": (RandomForestRegressor(8, max_depth=4), "native"),
     "native ridge": (Ridge(), "native"),
+}
+CLASSIFIERS = {
+    "plain logistic regression": (LogisticRegression(), "sklearn"),
+    "native tree": (DecisionTreeClassifier(max_depth=4), "native"),
+    "native forest": (RandomForestClassifier(8, max_depth=4, max_features=None), "native"),
 }
 
 

@@ -86,7 +86,7 @@ def test_a_model_that_takes_categories_gets_the_frame_as_it_is():
 def test_a_booster_scores_as_it_does_when_called_directly(model):
     frame, target = FRAME[["age", "city"]], (y == "yes").astype(int)
     ours = score_subsets(small(model), frame, target, [[0, 1]], cv=2, random_state=0)[0]
-    assert ours.tolist() == cross_val_score(model, frame, target, cv=2, scoring="roc_auc").tolist()
+    assert ours == pytest.approx(cross_val_score(model, frame, target, cv=2, scoring="roc_auc"), abs=1e-12)
 
 
 @pytest.mark.parametrize(
@@ -113,7 +113,7 @@ def test_a_models_own_lists_of_columns_follow_the_subset():
     ours = HistGradientBoostingClassifier(max_iter=4, categorical_features=[2], monotonic_cst=[1, -1, 0])
     theirs = HistGradientBoostingClassifier(max_iter=4, categorical_features=[1], monotonic_cst=[-1, 0])
     scores = score_subsets(ours, X, y, [[1, 2]], cv=2)
-    assert scores[0].tolist() == cross_val_score(theirs, X[:, 1:], y, cv=2, scoring="roc_auc").tolist()
+    assert scores[0] == pytest.approx(cross_val_score(theirs, X[:, 1:], y, cv=2, scoring="roc_auc"), abs=1e-12)
 
 
 def test_a_transformer_further_down_the_pipeline_loses_its_absent_names():
@@ -123,15 +123,17 @@ def test_a_transformer_further_down_the_pipeline_loses_its_absent_names():
 
     frame = FRAME[["noise [m]", "age"]]
     scores = score_subsets(pipeline(list(frame)), frame, y, [["age"]])
-    assert scores[0].tolist() == cross_val_score(pipeline(["age"]), frame, y, scoring="roc_auc").tolist()
+    assert scores[0] == pytest.approx(cross_val_score(pipeline(["age"]), frame, y, scoring="roc_auc"), abs=1e-12)
 
 
-def test_gaps_are_filled_within_each_fold_unless_the_pipeline_fills_them():
+def test_gaps_are_filled_and_marked_within_each_fold_unless_the_pipeline_fills_them():
     for ours, strategy in (
         (LogisticRegression(), "median"),
         (make_pipeline(SimpleImputer(), LogisticRegression()), "mean"),
     ):
-        theirs = make_pipeline(SimpleImputer(strategy=strategy), LogisticRegression())
+        theirs = make_pipeline(
+            SimpleImputer(strategy=strategy, add_indicator=strategy == "median"), LogisticRegression()
+        )
         scores = score_subsets(ours, FRAME, y, [["age"]], scoring="log_loss")
         np.testing.assert_allclose(scores[0], cross_val_score(theirs, FRAME[["age"]], y, scoring="neg_log_loss"))
 

@@ -1,3 +1,4 @@
+import threading
 import time
 
 import numpy as np
@@ -12,7 +13,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.tree import DecisionTreeRegressor
 
 from fewer import InputError, Selector
-from fewer.running.budget import Budget
+from fewer.engine.threads import Threads
+from fewer.models.fitter import Fitter
 
 X, y = make_classification(100, 6, random_state=0)
 
@@ -106,10 +108,44 @@ def test_a_job_that_cannot_fit_says_so_first(monkeypatch):
 
 
 @pytest.mark.parametrize("model", [DecisionTreeRegressor(), Ridge()], ids=type)
-def test_a_native_elimination_a_size_at_a_time_equals_the_whole(model, monkeypatch):
+def test_an_elimination_with_no_room_to_keep_its_models_gives_the_same_curve(model, monkeypatch):
     selector = Selector(model, "elimination", engine="native", random_state=0)
     whole = selector.fit(X, X[:, 0] + y).history_
-    monkeypatch.setattr(Budget, "seconds_left", 1e-9)
-    stepwise = selector.fit(X, X[:, 0] + y).history_
-    assert (stepwise["support"] == whole["support"]).all()
-    assert stepwise["mean_test_score"] == pytest.approx(whole["mean_test_score"])
+    monkeypatch.setattr("fewer.models.fitter.KEPT_BYTES", 0)
+    for few_sizes in (25, 1):  # side by side, and a fold at a time
+        monkeypatch.setattr("fewer.evaluation.curves.FEW_SIZES", few_sizes)
+        other = selector.fit(X, X[:, 0] + y).history_
+        assert (other["support"] == whole["support"]).all()
+        assert other["mean_test_score"] == pytest.approx(whole["mean_test_score"])
+
+
+def test_the_memory_check_heeds_a_containers_limit(monkeypatch, tmp_path):
+    (tmp_path / "memory.max").write_text("5000\n")
+    (tmp_path / "memory.stat").write_text("anon 4000\nfile 900\n")
+    monkeypatch.setattr("fewer.running.memory.CGROUP", tmp_path)
+    with pytest.raises(InputError, match=r"1e-06 GB is free"):
+        Selector(GaussianNB()).fit(X, y)
+    (tmp_path / "memory.max").write_text("max\n")
+    assert Selector(GaussianNB(), "filter").fit(X, y).support_.any()
+
+
+def test_a_resumed_elimination_reuses_its_work_when_max_time_is_dropped(tmp_path, monkeypatch):
+    selector = Selector(DecisionTreeRegressor(), "elimination", checkpoint=tmp_path / "work.sqlite", random_state=0)
+    monkeypatch.setattr(Fitter, "cost", lambda self, size: 1e6)  # it seems far too long for the limit
+    first = selector.set_params(max_time=1000).fit(X, X[:, 0] + y).history_
+    monkeypatch.setattr(Fitter, "step", lambda *_: pytest.fail("A step was done again."))
+    assert selector.set_params(max_time=None).fit(X, X[:, 0] + y).history_ == first
+
+
+def test_a_failure_in_one_thread_is_not_hidden_by_the_stop_of_the_others():
+    threads, both_began = Threads(2), threading.Barrier(2)
+
+    def job(fails):
+        both_began.wait(60)
+        if fails:
+            raise MemoryError
+        while True:
+            threads.map(abs, [0])
+
+    with pytest.raises(MemoryError):
+        threads.map(job, [False, True])

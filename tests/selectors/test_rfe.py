@@ -179,7 +179,7 @@ def test_a_size_above_the_width_warns_and_keeps_everything():
         (RFE(KMeans(), engine="native"), "cannot stand in"),
         (RFE(TREE, engine="fast"), "engine must be"),
         (RFECV(TREE, step=0), "'step' parameter"),
-        (RFECV(TREE, cv=iter([])), "no splits"),
+        (RFECV(TREE, cv=iter([])), "no folds"),
     ],
 )
 def test_mistakes_are_named(selector, message):

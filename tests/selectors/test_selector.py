@@ -115,7 +115,7 @@ def test_too_few_rows_of_a_class_is_said_plainly():
 
 
 def test_folds_are_made_once():
-    Selector(Spy(), "exhaustive", cv=KFold(3, shuffle=True)).fit(ROWS, y)
+    Selector(Spy(), "exhaustive", cv=KFold(3, shuffle=True), size="best").fit(ROWS, y)
     assert len({seen[:, 0].tobytes() for seen, _ in Spy.seen}) == 3
     listed, generated = (
         Selector(GaussianNB(), cv=kind(KFold(3).split(X))).fit(X, np.arange(120) % 2) for kind in (list, iter)

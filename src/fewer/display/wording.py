@@ -4,8 +4,6 @@ import math
 import unicodedata
 from itertools import accumulate
 
-from fewer.metrics.table import label_of
-
 MISSING = "–"
 
 # Control codes would act on a terminal, and direction overrides would reorder the text around a name.
@@ -30,6 +28,8 @@ def shortened(name: str, width: int) -> str:
 
 
 def metric_label(metric: str) -> str:
+    from fewer.metrics.table import label_of  # it needs NumPy, which `fewer --help` must not wait for
+
     return label_of(printable(metric))
 
 

@@ -24,6 +24,7 @@ from fewer.errors import InputError
 from fewer.models.fitter import Fitter
 from fewer.models.plain.backend import PlainBackend
 from fewer.models.plain.importance import summed_squares
+from fewer.models.plain.intake import refuses_names
 from fewer.ranking.elimination import Descent, eliminate
 from fewer.running.budget import Budget
 from fewer.running.work import Work
@@ -95,7 +96,8 @@ class RFE(feature_selection.RFE):
     def _validated(self, X: Any, y: Any) -> tuple[Columns, Any]:
         check_parameters(self)
         checks = {"accept_sparse": "csc", "ensure_min_features": 2, "ensure_all_finite": False, "multi_output": True}
-        X, checked = validate_data(self, X, y, skip_check_array=KEEPS_FRAMES and is_into_dataframe(X), **checks)
+        keeps_frame = KEEPS_FRAMES and is_into_dataframe(X) and not refuses_names(self.estimator, Columns(X))
+        X, checked = validate_data(self, X, y, skip_check_array=keeps_frame, **checks)
         return _ColumnMajor(X), y if is_pandas_series(y) else np.asarray(checked)
 
     def _sizes(self, width: int, last: int, parameter: str) -> list[int]:

@@ -11,7 +11,7 @@ from sklearn.compose import ColumnTransformer
 from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
 
-from fewer.data.columns import Holds
+from fewer.data.columns import Columns, Holds
 from fewer.data.encoder import Encoder, plain_names
 from fewer.data.problem import Problem
 from fewer.data.split import Fold
@@ -34,14 +34,18 @@ def with_model(problem: Problem, estimator: Any) -> Problem:
     return replace(problem, encoder=next((offer for offer in doubtful if _accepts(problem, offer)), last))
 
 
+def refuses_names(estimator: Any, table: Columns) -> bool:
+    names = list(map(str, table.names or ()))
+    return any(family_of(part).refuses_names for _, part in parts_of(estimator)) and plain_names(names) != names
+
+
 def _offers(problem: Problem) -> list[Encoder | None]:
     """From the table as it is to the encoding that every model takes."""
     estimator, table, encoder = problem.estimator, problem.columns, partial(Encoder, problem.target.task)
     first, parts = _first_step(estimator), [part for _, part in parts_of(estimator)]
     if isinstance(first, ColumnTransformer):
         return [None]
-    names, is_picky = list(map(str, table.names or ())), any(family_of(part).refuses_names for part in parts)
-    as_it_is = encoder(text="unchanged") if is_picky and plain_names(names) != names else None
+    as_it_is = encoder(text="unchanged") if refuses_names(estimator, table) else None
     if table.is_plain and not table.has_gaps:
         return [as_it_is]
     if family_of(first).name == "lightgbm" and not is_pandas_dataframe(table.X):
