@@ -112,6 +112,7 @@ def test_an_elimination_with_no_room_to_keep_its_models_gives_the_same_curve(mod
     selector = Selector(model, "elimination", engine="native", random_state=0)
     whole = selector.fit(X, X[:, 0] + y).history_
     monkeypatch.setattr("fewer.models.fitter.KEPT_BYTES", 0)
+    monkeypatch.setattr("fewer.evaluation.curves.BRIEF_SECONDS", 0)
     for few_sizes in (25, 1):  # side by side, and a fold at a time
         monkeypatch.setattr("fewer.evaluation.curves.FEW_SIZES", few_sizes)
         other = selector.fit(X, X[:, 0] + y).history_

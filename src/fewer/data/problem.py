@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from hashlib import blake2b
 from typing import Any, Self
 
 import numpy as np
@@ -55,6 +56,18 @@ class Problem:
     def fold(self, number: int | None) -> Fold:
         """None stands for training on all rows."""
         return Fold(np.arange(self.columns.n_rows), np.empty(0, np.intp)) if number is None else self.folds[number]
+
+    def features(self, rows: np.ndarray, encoder: Encoder | None = None) -> Features:
+        """The table as the encoder, or else a plain one, gives it after learning from these rows. It is learnt once."""
+        encoder = encoder or Encoder(self.target.task)
+        has_lessons = not self.columns.all_numbers or encoder.fill_gaps
+        key = has_lessons and (blake2b(rows.tobytes()).digest(), encoder.fill_gaps, encoder.text, encoder.most_levels)
+        if key not in (learnt := vars(self).setdefault("_features", {})):
+            learnt.setdefault(key, encoder.features(self.columns, self.target, rows))
+        return learnt[key]
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_features"}
 
     def truth(self, rows: np.ndarray) -> Truth:
         weights = None if self.test_weights is None else self.test_weights[rows]

@@ -18,7 +18,7 @@ from fewer.ranking.elimination import Descent, eliminate
 from fewer.running.work import Work
 
 EliminationKind = ImportanceKind | Literal["distinct"]
-FEW_SIZES = 25
+FEW_SIZES, BRIEF_SECONDS = 25, 5.0
 
 
 class Stretch(NamedTuple):
@@ -38,9 +38,9 @@ class Merits(NamedTuple):
 
 def top(merits: np.ndarray, size: int, required: Subset = frozenset()) -> np.ndarray:
     """The required units and the best of the others, ascending. Of equal ones the first is best."""
-    is_free = np.ones(len(merits), bool)
-    is_free[ascending(required)] = False
-    return np.sort(np.lexsort((-merits, is_free))[:size])
+    places = -merits
+    places[list(required)] = -np.inf
+    return np.sort(places.argsort(kind="stable")[:size])
 
 
 def rank_on(fitter: Fitter, ranking: Ranking, fold: int | None, pool: Subset) -> Merits:
@@ -66,34 +66,34 @@ def by_elimination(
 ) -> Iterator[Stretch]:
     """The model's own ranking, whose fits also give the scores.
 
-    The folds go side by side, so that a run that is cut short has a curve to choose from. If their models cannot all
-    be kept for repair, and that matters because the steps are small, they go a few at a time.
+    The folds go side by side, so that a run that is cut short has a curve to choose from. One after another is quicker,
+    and serves a brief job, or one of many small steps whose models cannot all be kept. The questions are the same.
     """
     fitter, problem, measured = work.fitter, work.fitter.problem, "permutation" if kind == "distinct" else kind
     folds, seconds = [None, *range(len(problem.folds))], np.cumsum([fitter.cost(size) for size in sizes])
-    at_once = len(folds) if len(sizes) <= FEW_SIZES or work.n_machines > 1 else max(1, fitter.folds_kept(measured))
-    descents = [
-        Descent(
-            pool,
-            sizes,
-            required,
-            DistinctMerit(problem, problem.fold(fold).train, pool) if kind == "distinct" else None,
+    descents, ranks = {}, np.zeros((len(folds), len(problem.units)))
+    for fold, pool in zip(folds, pools, strict=True):
+        merit = DistinctMerit(problem, problem.fold(fold).train, pool) if kind == "distinct" else None
+        descents[fold] = Descent(pool, sizes, required, merit)
+
+    def descend(*some: int | None) -> Iterator[int]:
+        def fit_each(rank: bool) -> list[Step]:
+            asked = [(descents[fold].units, fold, measured if rank else None) for fold in some]
+            return list(work.each(type(fitter).step, asked, Step, at_once=len(asked)))
+
+        return eliminate([descents[fold] for fold in some], fit_each)
+
+    is_brief = seconds[-1] * len(folds) < BRIEF_SECONDS and work.budget.max_time is None
+    is_crowded = len(sizes) > FEW_SIZES and fitter.folds_kept(measured) < len(folds)
+    in_turn = work.n_machines == 1 and fitter.engine == "native" and (is_brief or is_crowded)
+    for first in range(0, len(folds), at_once := len(folds) if is_brief else fitter.threads.count) if in_turn else ():
+        fitter.map(lambda fold: list(descend(fold)), folds[first : first + at_once])
+        ranks[0, descents[None].pool] = descents[None].lifetimes
+        yield Stretch(sizes[0], None, ranks, "", min(1, (first + at_once) / len(folds)))
+    for step, size in enumerate(sizes if in_turn else descend(*folds)):
+        for merits, descent in zip(ranks, descents.values(), strict=True) if step == 0 or not in_turn else ():
+            merits[descent.pool] = descent.lifetimes
+        scores, error = [descents[fold].scores[step] for fold in folds[1:]], (each.error for each in descents.values())
+        yield Stretch(
+            size, np.array(scores), ranks, next(filter(None, error), ""), max(in_turn, seconds[step] / seconds[-1])
         )
-        for fold, pool in zip(folds, pools, strict=True)
-    ]
-    ranks = np.zeros((len(folds), len(problem.units)))
-    for first in range(0, len(folds), at_once):
-        group = range(first, min(first + at_once, len(folds)))
-
-        def fit_each(rank: bool, group: range = group) -> list[Step]:
-            asked = [(descents[at].units, folds[at], measured if rank else None) for at in group]
-            return list(work.each(type(work.fitter).step, asked, Step, at_once=len(asked)))
-
-        for step, size in enumerate(eliminate(descents[first : group.stop], fit_each)):
-            for at in group if size == sizes[-1] else group[: first == 0]:
-                ranks[at, descents[at].pool] = descents[at].lifetimes
-            scores = np.array([each.scores[step] for each in descents[1:]]) if group.stop == len(folds) else None
-            error = next((each.error for each in descents if each.error), "")
-            fraction = (first + len(group) * seconds[step] / seconds[-1]) / len(folds)
-            yield Stretch(size, scores, ranks, error, fraction)
-        fitter.forget()

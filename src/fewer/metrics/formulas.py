@@ -15,7 +15,9 @@ _HALF, _KEPT = np.array(1 << (_SPARE_BITS - 1), np.int64), np.array(-(1 << _SPAR
 
 def rounded(values: np.ndarray) -> np.ndarray:
     """To about eleven digits, so that figures that differ only by the route that led to them tie."""
-    return ((values.view(np.int64) + _HALF) & _KEPT).view(float)
+    bits = values.view(np.int64) + _HALF
+    bits &= _KEPT
+    return bits.view(float)
 
 
 class Truth:
@@ -98,7 +100,7 @@ def explained(truth: Truth, sums: np.ndarray) -> np.ndarray:
     """Of a constant target, a model explains all or nothing."""
     if len(truth.values) < 2:
         return np.full(len(sums), np.nan)
-    return 1 - sums / truth.total / truth.variance if truth.variance else (sums == 0).astype(float)
+    return 1 - sums / (truth.total * truth.variance) if truth.variance else (sums == 0).astype(float)
 
 
 def rate(of_missed: float, of_claimed: float, average: str) -> Summed:

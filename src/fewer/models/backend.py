@@ -2,7 +2,6 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
-from hashlib import blake2b
 from typing import Any, ClassVar, Literal, NamedTuple, TypeVar
 
 import numpy as np
@@ -92,7 +91,6 @@ class Backend(ABC):
     def __init__(self, problem: Problem, threads: Threads, real: "Backend | None" = None) -> None:
         """`real` fits the estimator itself."""
         self.problem, self.threads, self.real = problem, threads, real or self
-        self._features: dict[bytes, Features] = {}
 
     @classmethod
     def why_not(cls, problem: Problem) -> str | None:
@@ -135,13 +133,7 @@ class Backend(ABC):
         return min(_PREDICTIONS_AT_ONCE // per_subset, n_subsets // (4 * self.threads.count - 3)) or 1
 
     def features(self, fold: Fold, encoder: Encoder | None = None) -> Features:
-        """The table as the problem's encoder, or this one, would give it after learning from the training rows."""
-        problem, table = self.problem, self.problem.columns
-        encoder = encoder or problem.encoder or Encoder(problem.target.task)
-        key = b"" if table.all_numbers and not encoder.fill_gaps else blake2b(fold.train.tobytes()).digest()
-        if key not in self._features:
-            self._features.setdefault(key, encoder.features(table, problem.target, fold.train))
-        return self._features[key]
+        return self.problem.features(fold.train, encoder or self.problem.encoder)
 
 
 def unhonoured(estimator: Any, at_any_value: Iterable[str], **only_at: tuple) -> str | None:

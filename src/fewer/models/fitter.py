@@ -72,7 +72,7 @@ class Fitter:
                     score_batch(row, Batch([subset], None, False), column)
 
         jobs = [(at, batch, column) for at, batch in batches for column in range(len(folds))]
-        self.map(lambda job: score_batch(*job), jobs, len(subsets) * len(folds) * self.cost(len(subsets[-1])))
+        self.map(lambda job: score_batch(*job), jobs, lambda: len(subsets) * len(folds) * self.cost(len(subsets[-1])))
         self._has_scored = True
         return scores
 
@@ -87,11 +87,19 @@ class Fitter:
 
         If the units are among those of the fold's last step, the backend repairs that model. The answer is the same.
         """
-        return self.map(lambda fold: self._step(units, fold, kind, keeps=True), [fold])[0]
+        if self.spreads != "threads":
+            return self.threads.check() or self._step(units, fold, kind, keeps=True)
+        return self.threads.map(lambda fold: self._step(units, fold, kind, keeps=True), [fold])[0]
 
-    def forget(self) -> None:
-        """Let go of the models that `step` has kept."""
-        self._followers.clear()
+    def follower(self, units: np.ndarray, fold: int | None, kind: ImportanceKind | None, keeps: bool) -> Follower:
+        """For these units, and then ever fewer of them."""
+        backend, measure = self.backend, measure_of(self.backend, rows := self.problem.fold(fold), kind)
+        # Only the real model can be given shuffled rows by way of a scorer.
+        needs_real = measure == "held-out" and not (backend.permutes or self.problem.metric.formula)
+        if backend is not backend.real and (needs_real or not backend.serves([frozenset(units.tolist())])):
+            return self._real.follower(units, fold, kind, keeps=False)
+        keeps = keeps and kind is not None and len(self._followers) < self.folds_kept(kind)
+        return Follower(backend, self._on(fold)[0], rows, measure, keeps, self.raise_errors)
 
     def folds_kept(self, kind: ImportanceKind) -> int:
         """For how many folds at once `step` has room to keep its models."""
@@ -113,12 +121,14 @@ class Fitter:
     def cost(self, size: int) -> float:
         return self.backend.cost(size)
 
-    def map(self, job: Callable[[Any], Any], items: Sequence[Any], seconds: float = np.inf) -> list[Any]:
-        """On the threads, if the backend gains by them. `seconds` is an estimate for all the items."""
+    def map(
+        self, job: Callable[[Any], Any], items: Sequence[Any], seconds: Callable[[], float] = lambda: np.inf
+    ) -> list[Any]:
+        """On the threads, if the backend gains by them. `seconds` gives an estimate for all the items."""
         if self.spreads != "threads":
             return [self.threads.check() or job(item) for item in items]
         # Too brief to keep Ctrl-C waiting or to be worth sharing. The first fit is not: it may have to compile.
-        is_brief = self._has_scored and seconds < (0.02 if self.threads.count == 1 else 0.001)
+        is_brief = self._has_scored and seconds() < (0.02 if self.threads.count == 1 else 0.001)
         return self.threads.map(job, items, is_brief=is_brief)
 
     def in_use(self) -> AbstractContextManager:
@@ -137,21 +147,15 @@ class Fitter:
         return Fitter(problem, engine, self.threads, raise_errors=self.raise_errors)
 
     def _step(self, units: np.ndarray, fold: int | None, kind: ImportanceKind | None, keeps: bool) -> Step:
-        backend, (follower, was_of, held) = self.backend, self._followers.pop(fold, (None, None, NO_IMPORTANCES))
+        follower, was_of, held = self._followers.pop(fold, (None, None, NO_IMPORTANCES))
         if follower is None or kind not in (None, was_of) or not held[units].all():
-            measure = measure_of(backend, rows := self.problem.fold(fold), kind)
-            # Only the real model can be given shuffled rows by way of a scorer.
-            needs_real = measure == "held-out" and not (backend.permutes or self.problem.metric.formula)
-            if backend is not backend.real and (needs_real or not backend.serves([frozenset(units.tolist())])):
-                return self._real._step(units, fold, kind, keeps=False)
-            keeps = keeps and kind is not None and len(self._followers) < self.folds_kept(kind)
-            follower, was_of = Follower(backend, self._on(fold)[0], rows, measure, keeps, self.raise_errors), kind
+            follower, was_of = self.follower(units, fold, kind, keeps), kind
         try:
             step = follower.step(units, kind is not None)
         except Exception as failure:
             cause = cause_of(failure, self.raise_errors)
             return Step(np.nan, self._despite_failure(units, fold, kind, cause) if kind else NO_IMPORTANCES, cause)
-        if keeps and kind:
+        if kind and follower.keeps:
             held = np.zeros(len(self.problem.units), bool)
             held[units] = True
             self._followers[fold] = follower, was_of, held

@@ -23,7 +23,7 @@ class Follower:
         self, backend: Backend, learner: Learner, fold: Fold, measure: Measure | None, keeps: bool, raise_errors: bool
     ) -> None:
         self.measure, self._backend, self._fold = measure, backend, fold
-        self._keeps, self._raise_errors = keeps, raise_errors
+        self.keeps, self._raise_errors = keeps, raise_errors
         self._model, self._judge = learner.follow(keeps), Judge(backend, fold)
 
     def step(self, units: np.ndarray, rank: bool) -> Step:
@@ -64,5 +64,5 @@ class Follower:
                 # A column such as the year may not vary within one block of later rows.
                 in_time, count = problem.follows_time, len(fold.test)
                 donors = Donors(in_time, rng.integers(len(train), size=count) if in_time else rng.permutation(count))
-                inner.append((backend.prepare(fold).follow(self._keeps), Judge(backend, fold), donors))
+                inner.append((backend.prepare(fold).follow(self.keeps), Judge(backend, fold), donors))
         return inner

@@ -3,8 +3,6 @@
 import numpy as np
 from scipy.stats import rankdata
 
-from fewer.data.columns import Columns
-from fewer.data.encoding import Features
 from fewer.data.problem import Problem
 from fewer.data.units import Subset, ascending
 from fewer.engine.blas import one_blas_thread
@@ -13,6 +11,7 @@ from fewer.ranking.f_test import f_test
 MEMORY = 0.6
 """The weight of a unit's merit at the size before. Averaging over sizes steadies importances at no cost."""
 OVERLAP_ROWS, OVERLAP_FEATURES = 500, 600
+CELLS_AT_ONCE = 2**20
 
 
 class DistinctMerit:
@@ -22,7 +21,7 @@ class DistinctMerit:
     def __init__(self, problem: Problem, rows: np.ndarray, pool: Subset) -> None:
         self._problem, self._rows, self._units = problem, rows, ascending(pool)
         self._merit, self._evidence = np.zeros((2, len(pool)))
-        widths = Features(problem.columns, problem.target, rows).widths
+        widths = problem.features(rows).widths
         self._widths = np.bincount(problem.units.of_column, widths)[self._units]
         self._overlap: np.ndarray | None = None
         if len(pool) > len(rows) and problem.target.is_vector:
@@ -53,14 +52,15 @@ def _overlap(problem: Problem, rows: np.ndarray, units: np.ndarray) -> np.ndarra
     """[unit, other]: the squared rank correlation of each of a unit's features with the other's nearest, averaged."""
     columns = problem.units.columns(units.tolist())
     columns = columns[np.argsort(problem.units.of_column[columns], kind="stable")]
+    features = problem.features(rows)
     if len(rows) > OVERLAP_ROWS:
         rows = rows[np.sort(np.random.default_rng(problem.seed).permutation(len(rows))[:OVERLAP_ROWS])]
-    part, places = Columns(problem.columns.take(rows, columns), problem.columns.holds[columns]), np.arange(len(columns))
-    features = Features(part, problem.target.take(rows))
-    ranks = rankdata(np.nan_to_num(features.matrix(places), nan=np.inf), axis=0).astype(float)
+    parts = np.array_split(columns, min(len(columns), 1 + len(columns) * problem.columns.n_rows // CELLS_AT_ONCE))
+    values = np.hstack([features.matrix(part)[rows] for part in parts])
+    ranks = rankdata(np.nan_to_num(values, nan=np.inf), axis=0).astype(float)
     ranks = 2 * ranks - (len(rows) + 1)  # whole numbers, so that the products are exact on any number of threads
     products = ranks.T @ ranks
     lengths = np.maximum(products.diagonal(), 1)
-    firsts = np.flatnonzero(np.diff(problem.units.of_column[columns].repeat(features.widths), prepend=-1))
+    firsts = np.flatnonzero(np.diff(problem.units.of_column[columns].repeat(features.widths[columns]), prepend=-1))
     nearest = np.maximum.reduceat(products**2 / np.outer(lengths, lengths), firsts, axis=1)
     return np.add.reduceat(nearest, firsts) / np.diff([*firsts, len(lengths)])[:, None]

@@ -11,7 +11,8 @@ import numpy as np
 from scipy import sparse
 
 from fewer.data.columns import Holds
-from fewer.data.encoding import MAX_DUMMIES, Features, Levels
+from fewer.data.encoder import Encoder
+from fewer.data.encoding import MAX_DUMMIES, Levels
 from fewer.data.problem import Problem
 from fewer.data.target import Target
 from fewer.data.units import Subset, ascending
@@ -21,7 +22,7 @@ from fewer.errors import InputError
 class TrainingRows:
     def __init__(self, problem: Problem, rows: np.ndarray, most_levels: float = MAX_DUMMIES) -> None:
         self.problem, self.rows = problem, rows
-        self.features = Features(problem.columns, problem.target, rows, most_levels=most_levels)
+        self.features = problem.features(rows, Encoder(problem.target.task, most_levels=most_levels))
         weights = np.ones(len(rows)) if problem.weights is None else problem.weights[rows]
         self.weights = weights * (weights.sum() / np.square(weights).sum())
         """They add up to the number of equal rows that they are worth."""

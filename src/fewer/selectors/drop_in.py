@@ -11,7 +11,7 @@ import numpy as np
 from narwhals.dependencies import is_pandas_dataframe
 from sklearn import get_config
 from sklearn.base import is_classifier
-from sklearn.metrics import get_scorer, get_scorer_names
+from sklearn.metrics import check_scoring, get_scorer, get_scorer_names
 from sklearn.model_selection import check_cv
 from sklearn.utils import assert_all_finite, check_consistent_length, check_random_state
 from sklearn.utils.metadata_routing import process_routing
@@ -26,7 +26,6 @@ from fewer.engine.threads import Threads
 from fewer.errors import InputError
 from fewer.metrics.scoring import by_scorer, metric_for
 from fewer.models.fitter import Fitter
-from fewer.models.plain.column_lists import ColumnLists
 
 
 class Routed(NamedTuple):
@@ -84,7 +83,6 @@ def make_fitter(
         scoring = get_scorer(scoring)  # scikit-learn averages it over many classes
     is_plain = target.is_vector and not score_params
     metric = metric_for(scoring, estimator, target.n_classes, is_vector=is_plain, is_weighted=test_weights is not None)
-    ColumnLists(estimator, table)  # refuses a setting that no subset could be given
     posed = table, target, Units(table), estimator, metric, Split(), list(folds), _seed(estimator)
     problem = Problem(*posed, None, weights, test_weights, fit_params, score_params, importance_getter)
     # A native forest has no threads of its own to give, so it takes those that the estimator asked for.
@@ -95,17 +93,19 @@ def make_fitter(
         if table.has_gaps:
             assert_all_finite(_as_floats(table), allow_nan=True, input_name="X")
         return fitter
-    # scikit-learn's own scorer gives its figures to the last bit. Where it would raise, ours still scores.
-    if metric.formula and metric.name in get_scorer_names() and (flat is not values or not _would_raise(problem)):
-        metric = by_scorer(metric, get_scorer(metric.name))
+    # Its own scorer gives scikit-learn's figures to the last bit.
+    if metric.formula and metric.name in get_scorer_names() and (flat is not values or not _prefers_ours(problem)):
+        metric = by_scorer(metric, check_scoring(estimator, scoring and metric.name))
     return fitter.with_problem(replace(problem, target=replace(target, values=values), metric=metric))
 
 
-def _would_raise(problem: Problem) -> bool:
+def _prefers_ours(problem: Problem) -> bool:
+    """Where scikit-learn's scorer would raise, or where a plain count is as exact and quicker."""
     target, metric = problem.target, problem.metric
     if metric.name == "neg_log_loss":
         return any(len(target.take(rows).counts) < target.n_classes for fold in problem.folds for rows in fold)
-    return bool(metric.for_many) and 1 not in target.classes.tolist()
+    is_count = metric.name == "accuracy" and problem.test_weights is None
+    return is_count or (bool(metric.for_many) and 1 not in target.classes.tolist())
 
 
 def _as_floats(table: Columns) -> Any:

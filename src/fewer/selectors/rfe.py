@@ -209,9 +209,11 @@ class _ColumnMajor(Columns):
 
 
 def _descend(fitter: Fitter, fold: int | None, sizes: list[int]) -> Descents:
-    own, descent = fitter.on_folds(fitter.problem.folds), Descent(frozenset(range(sizes[0])), sizes)
-    steps = eliminate([descent], lambda rank: [own.step(descent.units, fold, "model" if rank else None)])
-    own.map(list, [steps])
+    def run(descent: Descent) -> None:
+        follower = fitter.follower(descent.units, fold, "model", keeps=True)
+        list(eliminate([descent], lambda rank: [follower.step(descent.units, rank)]))
+
+    fitter.map(run, [descent := Descent(frozenset(range(sizes[0])), sizes)])
     return Descents(np.array(descent.scores), descent.lifetimes)
 
 
