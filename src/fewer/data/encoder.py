@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
 import narwhals as nw
@@ -17,6 +18,7 @@ from fewer.data.task import Task
 from fewer.errors import InputError
 
 
+@dataclass(eq=False, repr=False)
 class Encoder(TransformerMixin, BaseEstimator):
     """Text becomes one-hot levels, with missing as a level, and dates become their parts.
 
@@ -29,13 +31,11 @@ class Encoder(TransformerMixin, BaseEstimator):
     most_levels : a column with more becomes the mean of y at each level, cross-fitted on the training rows.
     """
 
-    def __init__(
-        self, task: Task, *, fill_gaps: bool = False, text: Text = "one-hot", most_levels: float = MAX_DUMMIES
-    ) -> None:
-        self.task = task
-        self.fill_gaps = fill_gaps
-        self.text = text
-        self.most_levels = most_levels
+    task: Task
+    _: KW_ONLY
+    fill_gaps: bool = False
+    text: Text = "one-hot"
+    most_levels: float = MAX_DUMMIES
 
     def features(self, table: Columns, target: Target, rows: np.ndarray | None = None) -> Features:
         """What it would learn from these rows. The native backends encode through this."""

@@ -9,6 +9,7 @@ from typing import Any, Literal
 
 import numpy as np
 import polars as pl
+from sklearn import config_context
 from sklearn.model_selection import KFold
 from sklearn.preprocessing import TargetEncoder
 
@@ -37,10 +38,10 @@ class Measured:
             values = table.numbers(np.array([column]))
         else:
             at = table.moments(column).dt
-            parts = [at.epoch("s") / SECONDS_PER_DAY, at.month(), at.weekday(), at.hour()][
-                : len(DATE_PARTS[self.holds])
-            ]
-            values = np.column_stack([part.cast(pl.Float64).to_numpy() for part in parts])
+            parts = [at.epoch("s") / SECONDS_PER_DAY, at.month(), at.weekday(), at.hour()]
+            values = np.column_stack(
+                [part.cast(pl.Float64).to_numpy() for part in parts[: len(DATE_PARTS[self.holds])]]
+            )
         return np.column_stack([values, np.isnan(values[:, 0])]) if self.marks_gaps else values
 
 
@@ -82,8 +83,9 @@ class LevelMeans:
         by_code, by_row = [], []
         for output in outputs.reshape(len(codes), -1).T.astype(float):
             encoder = TargetEncoder([every_code[:-1, 0]], target_type="continuous", cv=folds)
-            encoder.set_output(transform="default")
-            by_row.append(encoder.fit_transform(codes[:, None], output))
+
+            with config_context(assume_finite=True, skip_parameter_validation=True, transform_output="default"):
+                by_row.append(encoder.fit_transform(codes[:, None], output))
             by_code.append(np.append(encoder.encodings_[0], encoder.target_mean_))
         return np.column_stack(by_code), np.hstack(by_row)
 

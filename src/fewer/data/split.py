@@ -84,15 +84,13 @@ class Split:
 
     def _given_folds(self, target: Target, seed: int, X: Any) -> list[Fold]:
         """An integer gives unshuffled folds, which keep groups whole if there are any."""
-        cv, stratify = self.splitter, target.strata is not None
+        cv, y, stratify = self.splitter, target.values, target.strata is not None
         if isinstance(cv, Integral) and self.groups is not None:
             cv = (splitters.StratifiedGroupKFold if stratify else splitters.GroupKFold)(int(cv))
         if _shuffles(cv) and cv.random_state is None:
             cv = (self.reshuffled(seed) or self).splitter
         try:
-            splits = list(
-                splitters.check_cv(cv, target.values, classifier=stratify).split(X, target.values, self.groups)
-            )
+            splits = list(splitters.check_cv(cv, y, classifier=stratify).split(X, y, self.groups))
         except ValueError as error:
             cause = str(error).rstrip(".")
             raise InputError(f"The folds cannot be made: {cause}. Use fewer folds or another cv.") from error

@@ -47,12 +47,8 @@ class Units:
         self._columns = columns
         self._group_names: dict[int, str] = {}
         leader, grouped = np.arange(columns.n_columns), np.zeros(columns.n_columns, bool)
-        named = (
-            groups.items()
-            if isinstance(groups, Mapping)
-            else ((None, group) for group in (() if groups is None else groups))
-        )
-        for name, group in named:
+        groups = () if groups is None else groups
+        for name, group in groups.items() if isinstance(groups, Mapping) else ((None, each) for each in groups):
             if isinstance(group, str) or not isinstance(group, Iterable):
                 raise InputError(f"feature_groups must hold lists of columns, as in [['a', 'b']], not {group!r}.")
             members = np.unique(self.positions(group))

@@ -55,9 +55,7 @@ def by_ranks(work: Work, ranks: np.ndarray, sizes: Sequence[int], required: Subs
     asked = ((top(merits, size, required), fold, None) for size in sizes for fold, merits in enumerate(ranks[1:]))
     answers = work.each(type(work.fitter).step, asked, Step, at_once=len(ranks) - 1)
     for done, size in enumerate(sizes, 1):
-        scores, _, errors = zip(
-            *(list(answers) if done == len(sizes) else islice(answers, len(ranks) - 1)), strict=True
-        )
+        scores, _, errors = zip(*islice(answers, None if done == len(sizes) else len(ranks) - 1), strict=True)
         yield Stretch(size, np.array(scores), ranks, next(filter(None, errors), ""), done / len(sizes))
 
 
@@ -93,7 +91,6 @@ def by_elimination(
     for step, size in enumerate(sizes if in_turn else descend(*folds)):
         for merits, descent in zip(ranks, descents.values(), strict=True) if step == 0 or not in_turn else ():
             merits[descent.pool] = descent.lifetimes
-        scores, error = [descents[fold].scores[step] for fold in folds[1:]], (each.error for each in descents.values())
-        yield Stretch(
-            size, np.array(scores), ranks, next(filter(None, error), ""), max(in_turn, seconds[step] / seconds[-1])
-        )
+        scores = np.array([descents[fold].scores[step] for fold in folds[1:]])
+        error = next((each.error for each in descents.values() if each.error), "")
+        yield Stretch(size, scores, ranks, error, 1 if in_turn else seconds[step] / seconds[-1])

@@ -174,9 +174,7 @@ class Evaluator:
     @property
     def front(self) -> list[Candidate]:
         """The best candidate of each allowed size, smallest first."""
-        return [
-            self.history.best_by_size[size] for size in sorted(self.history.best_by_size) if self.limits.allows(size)
-        ]
+        return [each for size, each in sorted(self.history.best_by_size.items()) if self.limits.allows(size)]
 
     @property
     def best(self) -> Candidate | None:
@@ -251,9 +249,8 @@ class Evaluator:
             self.history.note_error(error)
             if by_fold is not None:
                 subset = frozenset(top(ranks[0], size, self.required).tolist())
-                (mean,) = self.history.add(
-                    [subset], [pack(subset, self.n_units)], by_fold[None], self.stage, on_curve=True
-                )
+                keys = [pack(subset, self.n_units)]
+                (mean,) = self.history.add([subset], keys, by_fold[None], self.stage, on_curve=True)
                 self.points += [Candidate(subset, mean, by_fold, self.stage)] * math.isfinite(mean)
             self.advance(fraction)
         return self.points

@@ -78,11 +78,8 @@ def walk(fitter: Fitter, block: Block, keep_rows: bool, prices: list[float] | No
             std[part] = by_subset.std(axis=1)
     failed = ~np.isfinite(mean)
     mean[failed] = -np.inf
-    sizes, top, best = (
-        np.bitwise_count(masks),
-        np.full(len(block.free) + 1, -np.inf),
-        np.full(len(block.free) + 1, -1, np.int32),
-    )
+    sizes, n_sizes = np.bitwise_count(masks), len(block.free) + 1
+    top, best = np.full(n_sizes, -np.inf), np.full(n_sizes, -1, np.int32)
     np.maximum.at(top, sizes, mean)
     tied = (mean == top[sizes]) & ~failed
     # `free` descends, so the highest mask has the earliest units.
@@ -143,9 +140,8 @@ class EverySubset:
             first_mask = 2**FIRST_BLOCK_BITS
         for extra in range(max(0, self._extras.start - len(low)), min(len(high) + 1, self._extras.stop)):
             for fixed in combinations(high, extra):
-                yield Block(
-                    low, tuple(sorted(self._required.union(fixed))), min_size, max_size, 0 if extra else first_mask
-                )
+                units = tuple(sorted(self._required.union(fixed)))
+                yield Block(low, units, min_size, max_size, 0 if extra else first_mask)
 
     def _block_bits(self, n_machines: int, seconds: float) -> int:
         """Larger blocks share more work, but an unfinished one is lost."""

@@ -93,9 +93,9 @@ class History(Mapping[str, np.ndarray]):
                 mean[row], std[row], means[row] = np.nan, np.nan, -math.inf
                 n_failed += not raced
         self.extend(Rows(Listed(keys, sizes), mean, std, stage, raced, on_curve), len(subsets), n_failed)
-        for row in (
-            () if on_curve and self.has_subsets else sorted(range(len(means)), key=means.__getitem__, reverse=True)
-        ):
+        if on_curve and self.has_subsets:
+            return means
+        for row in sorted(range(len(means)), key=means.__getitem__, reverse=True):
             rival, score = self.best_by_size.get(sizes[row]), means[row]
             if score > -math.inf and (rival is None or score >= rival.score or self._limits.costs is not None):
                 self.offer(Candidate(subsets[row], score, scores[row].copy(), stage))
@@ -138,9 +138,7 @@ class History(Mapping[str, np.ndarray]):
         if field not in self.FIELDS:
             raise KeyError(field)
         parts = (
-            self._rows
-            if self.is_complete
-            else [self._rows_of(self.best_by_size[size]) for size in sorted(self.best_by_size)]
+            self._rows if self.is_complete else [self._rows_of(each) for _, each in sorted(self.best_by_size.items())]
         )
         match field:
             case "support":

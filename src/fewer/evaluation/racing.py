@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import stdtrit
 
 from fewer.data.units import Subset
-from fewer.evaluation.candidate import Candidate
+from fewer.evaluation.candidate import Candidate, best_of
 from fewer.models.answers import Scores
 
 MIN_FOLDS = 4
@@ -59,11 +59,7 @@ def _rivals(sizes: list[int], best_by_size: Mapping[int, Candidate], bar: float,
     """[candidate, fold]: the scores of the best of its size or smaller, lowered to the bar; NaN if there is none."""
     rivals = {}
     for size in set(sizes):
-        best = max(
-            (each for each in best_by_size.values() if each.size <= size),
-            key=lambda each: (each.score, -each.size),
-            default=None,
-        )
+        best = best_of(each for each in best_by_size.values() if each.size <= size)
         rivals[size] = np.full(n_folds, np.nan) if best is None else best.fold_scores - max(0.0, best.score - bar)
     return np.array([rivals[size] for size in sizes])
 

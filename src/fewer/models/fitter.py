@@ -50,10 +50,8 @@ class Fitter:
         scores = Scores(np.full((len(subsets), len(folds)), np.nan), {})
         if not subsets or not self.backend.serves(subsets):
             return self._real.score(subsets, folds) if subsets else scores
-        length, is_close = (
-            self.backend.batch_length(len(subsets)),
-            bool(near and 3 * len(near ^ subsets[0]) <= len(near)),
-        )
+        length = self.backend.batch_length(len(subsets))
+        is_close = bool(near and 3 * len(near ^ subsets[0]) <= len(near))
         batches = [(at, Batch(subsets[at : at + length], near, is_close)) for at in range(0, len(subsets), length)]
 
         def score_batch(at: int, batch: Batch, column: int) -> None:

@@ -58,11 +58,7 @@ class Judge:
         self._real.threads.check()
         view = learner.view(problem.units.columns(subset))
         model = StandIn(
-            problem.estimator,
-            view.test,
-            lambda response: predictions.of(response)[position],
-            problem.target.classes,
-            lambda: learner.fit(view).model,
+            problem, view.test, lambda form: predictions.of(form)[position], lambda: learner.fit(view).model
         )
         return self._call_scorer(model, view.test)
 
@@ -71,11 +67,8 @@ class Judge:
         options, target = FitParams(problem.score_params, problem.columns).of(rows, None), problem.target
         if problem.test_weights is not None:
             options["sample_weight"] = problem.test_weights[rows]
-        y = (
-            ()
-            if target.values is None
-            else [target.values[rows] if target.series is None else target.series.iloc[rows]]
-        )
+        given = target.values if target.series is None else target.series.iloc
+        y = () if given is None else [given[rows]]
         return call_scorer(self._metric.scorer, model, X, *y, **options)
 
     @cached_property

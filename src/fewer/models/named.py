@@ -4,12 +4,7 @@ from dataclasses import replace
 from importlib import import_module
 from typing import Any
 
-from sklearn.ensemble import (
-    HistGradientBoostingClassifier,
-    HistGradientBoostingRegressor,
-    RandomForestClassifier,
-    RandomForestRegressor,
-)
+from sklearn import ensemble
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
@@ -41,7 +36,7 @@ def named_model(name: str, task: str, n_rows: int, n_columns: int, *, is_sparse:
         case "linear":
             return make_pipeline(scaler, LogisticRegression(max_iter=1000) if classifies else Ridge())
         case "boosting":
-            return HistGradientBoostingClassifier() if classifies else HistGradientBoostingRegressor()
+            return ensemble.HistGradientBoostingClassifier() if classifies else ensemble.HistGradientBoostingRegressor()
         case "lightgbm":
             library = _installed(name)
             return (library.LGBMClassifier if classifies else library.LGBMRegressor)(verbose=-1, n_jobs=threads)
@@ -65,8 +60,8 @@ def default_forest(task: str, n_rows: int, n_columns: int) -> Any:
     if n_rows > ROWS_PER_TREE:
         options |= {"min_samples_leaf": 5, "max_samples": ROWS_PER_TREE}
     if task == "classification":
-        return RandomForestClassifier(**options)
-    return RandomForestRegressor(max_features=1 / 3, **{"min_samples_leaf": 2} | options)
+        return ensemble.RandomForestClassifier(**options)
+    return ensemble.RandomForestRegressor(max_features=1 / 3, **{"min_samples_leaf": 2} | options)
 
 
 def with_quick_forest(problem: Problem) -> Problem:

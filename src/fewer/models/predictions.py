@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from sklearn.metrics import accuracy_score, r2_score
 
+from fewer.data.problem import Problem
 from fewer.metrics.table import Response
 
 
@@ -77,9 +78,8 @@ class StandIn:
     """What a scorer is handed in place of a native model. It knows the predictions for one X, and asks a real model,
     fitted only then, for anything else."""
 
-    def __init__(
-        self, estimator: Any, X: Any, known: Callable[[Response], np.ndarray], classes: np.ndarray, fit: Callable
-    ) -> None:
+    def __init__(self, problem: Problem, X: Any, known: Callable[[Response], np.ndarray], fit: Callable) -> None:
+        estimator, classes = problem.estimator, problem.target.classes
         self._estimator, self._X, self._known, self._classes, self._fit = estimator, X, known, classes, fit
         if len(classes):
             self.classes_ = classes

@@ -82,11 +82,8 @@ def _count_sparse(block: Any, target: np.ndarray, weights: np.ndarray, shape: Sh
 
 def _count(columns: Any, bins: np.ndarray, target: np.ndarray, weights: np.ndarray, shape: Shape) -> np.ndarray:
     cells = (columns * shape[1] + bins.astype(np.intp)) * shape[2] + target
-    return (
-        np.bincount(cells.ravel(), np.broadcast_to(weights, cells.shape).ravel(), np.prod(shape))
-        .reshape(shape)
-        .astype(float)
-    )
+    counts = np.bincount(cells.ravel(), np.broadcast_to(weights, cells.shape).ravel(), np.prod(shape))
+    return counts.reshape(shape).astype(float)
 
 
 def _information(counts: np.ndarray) -> np.ndarray:

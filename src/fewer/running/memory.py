@@ -31,9 +31,7 @@ def free_bytes() -> int:
     free = psutil.virtual_memory().available
     for limit, statistics in LIMIT_FILES.items():
         with suppress(OSError, ValueError):  # no such file, or "max"
-            most, used = (
-                int((CGROUP / limit).read_text()),
-                dict(map(str.split, (CGROUP / statistics).read_text().splitlines())),
-            )
+            most = int((CGROUP / limit).read_text())
+            used = dict(map(str.split, (CGROUP / statistics).read_text().splitlines()))
             free = min(free, max(0, most - int(used.get("anon") or used.get("total_rss", 0))))
     return free

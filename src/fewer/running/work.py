@@ -105,9 +105,10 @@ class Work:
             yield from self.workers.run(fitter, function, tasks, budget.check_clock, budget.seconds_left)
         while self.n_machines == 1 and (some := list(islice(tasks, at_once if fitter.spreads == "threads" else 1))):
             budget.check_clock()
-            yield from (
-                fitter.map(lambda task: function(fitter, *task), some) if some[1:] else [function(fitter, *some[0])]
-            )
+            if len(some) == 1:
+                yield function(fitter, *some[0])
+            else:
+                yield from fitter.map(lambda task: function(fitter, *task), some)
 
     def _cut(
         self, rows: Sequence[int], size: int, folds: Sequence[int]

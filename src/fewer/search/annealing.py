@@ -1,6 +1,7 @@
 """Simulated annealing."""
 
 import math
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
@@ -18,6 +19,7 @@ FIRST_HEAT = 0.4
 TOTAL_COOLING = 0.25
 
 
+@dataclass(eq=False, repr=False)
 class Annealing(Search):
     """Walk among neighbouring subsets, accepting a loss with the chance exp(-loss / temperature) as that falls.
 
@@ -32,19 +34,11 @@ class Annealing(Search):
     start : A share of the columns, or a list of them. By default the previous stage's best, or a few columns.
     """
 
-    def __init__(
-        self,
-        iterations: int = 1000,
-        temperature: float | None = None,
-        cooling: float | None = None,
-        stop: float | None = None,
-        start: Start = None,
-    ) -> None:
-        self.iterations = iterations
-        self.temperature = temperature
-        self.cooling = cooling
-        self.stop = stop
-        self.start = start
+    iterations: int = 1000
+    temperature: float | None = None
+    cooling: float | None = None
+    stop: float | None = None
+    start: Start = None
 
     def check(self) -> None:
         require_whole(self, "iterations")

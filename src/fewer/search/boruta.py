@@ -1,5 +1,7 @@
 """Boruta: every relevant column, not just enough of them."""
 
+from dataclasses import KW_ONLY, dataclass
+
 import numpy as np
 from scipy.special import bdtr
 
@@ -15,6 +17,7 @@ VERDICTS = {"confirmed": CONFIRMED, "tentative": TENTATIVE, "rejected": REJECTED
 FEWEST_SHADOWS = 10
 
 
+@dataclass(eq=False, repr=False)
 class Boruta(Search):
     """Fit beside shuffled copies of the columns, and keep those that beat the best copy more often than not.
 
@@ -29,20 +32,12 @@ class Boruta(Search):
     keep_tentative : Whether tentative columns are kept with the confirmed ones.
     """
 
-    def __init__(
-        self,
-        rounds: int = 100,
-        *,
-        alpha: float = 0.05,
-        percentile: float = 100,
-        importance: ImportanceKind = "model",
-        keep_tentative: bool = False,
-    ) -> None:
-        self.rounds = rounds
-        self.alpha = alpha
-        self.percentile = percentile
-        self.importance = importance
-        self.keep_tentative = keep_tentative
+    rounds: int = 100
+    _: KW_ONLY
+    alpha: float = 0.05
+    percentile: float = 100
+    importance: ImportanceKind = "model"
+    keep_tentative: bool = False
 
     def check(self) -> None:
         require_whole(self, "rounds")

@@ -1,5 +1,7 @@
 """Recursive elimination."""
 
+from dataclasses import KW_ONLY, dataclass
+
 import numpy as np
 
 from fewer.evaluation.curves import EliminationKind
@@ -8,6 +10,7 @@ from fewer.search.base import Handoff, Search
 from fewer.search.parameters import is_share, is_whole, require, require_one_of
 
 
+@dataclass(eq=False, repr=False)
 class Elimination(Search):
     """Fit, drop the least important columns, and fit again. Each fold eliminates on its own training rows.
 
@@ -20,12 +23,10 @@ class Elimination(Search):
     shrinking : Whether a share is one of the columns that are left, and not of those at the start.
     """
 
-    def __init__(
-        self, step: float | str = 0.1, importance: EliminationKind = "permutation", *, shrinking: bool = True
-    ) -> None:
-        self.step = step
-        self.importance = importance
-        self.shrinking = shrinking
+    step: float | str = 0.1
+    importance: EliminationKind = "permutation"
+    _: KW_ONLY
+    shrinking: bool = True
 
     def check(self) -> None:
         holds = self.step == "auto" or is_whole(self.step) or (is_share(self.step) and self.step != 1)

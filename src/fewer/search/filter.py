@@ -1,6 +1,7 @@
 """Filters: rank the columns once, and hand on the best."""
 
 import math
+from dataclasses import KW_ONLY, dataclass
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from fewer.search.parameters import is_number, is_share, is_whole, require, requ
 DEFAULT_TOP = 50
 
 
+@dataclass(eq=False, repr=False)
 class Filter(Search):
     """Keep the columns that rank highest by a statistic. No subset is scored.
 
@@ -24,10 +26,10 @@ class Filter(Search):
     threshold : Keep only columns whose statistic is above this.
     """
 
-    def __init__(self, method: str = "f-test", top: float | None = None, *, threshold: float | None = None) -> None:
-        self.method = method
-        self.top = top
-        self.threshold = threshold
+    method: str = "f-test"
+    top: float | None = None
+    _: KW_ONLY
+    threshold: float | None = None
 
     def check(self) -> None:
         require_one_of(self, "method", RANKINGS)

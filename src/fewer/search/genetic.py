@@ -1,5 +1,6 @@
 """Genetic search."""
 
+from dataclasses import KW_ONLY, dataclass
 from functools import partial
 
 import numpy as np
@@ -13,6 +14,7 @@ from fewer.search.plateau import Plateau
 from fewer.search.space import Space, Start
 
 
+@dataclass(eq=False, repr=False)
 class Genetic(Search):
     """Breed a population of subsets by tournament selection, uniform crossover and mutation.
 
@@ -31,24 +33,14 @@ class Genetic(Search):
         small sizes, and one is the previous stage's best.
     """
 
-    def __init__(
-        self,
-        population: int = 20,
-        generations: int = 200,
-        *,
-        tournament: int = 5,
-        crossover: float = 0.5,
-        mutation: Mutation = None,
-        elites: int | None = None,
-        start: Start = None,
-    ) -> None:
-        self.population = population
-        self.generations = generations
-        self.tournament = tournament
-        self.crossover = crossover
-        self.mutation = mutation
-        self.elites = elites
-        self.start = start
+    population: int = 20
+    generations: int = 200
+    _: KW_ONLY
+    tournament: int = 5
+    crossover: float = 0.5
+    mutation: Mutation = None
+    elites: int | None = None
+    start: Start = None
 
     def check(self) -> None:
         require_whole(self, "population", least=2)

@@ -1,6 +1,7 @@
 """Stochastic hill climbing."""
 
 import math
+from dataclasses import KW_ONLY, dataclass
 from functools import partial
 
 import numpy as np
@@ -14,6 +15,7 @@ from fewer.search.plateau import Plateau
 from fewer.search.space import Space, Start
 
 
+@dataclass(eq=False, repr=False)
 class HillClimbing(Search):
     """Change the current subset a little, and keep the change if the score is no lower.
 
@@ -28,22 +30,13 @@ class HillClimbing(Search):
     neighbours : How many changes to score side by side in each iteration; the best one is considered.
     """
 
-    def __init__(
-        self,
-        iterations: int = 1000,
-        mutation: Mutation = None,
-        start: Start = None,
-        *,
-        swaps: float = 0.0,
-        restarts: int | None = None,
-        neighbours: int = 1,
-    ) -> None:
-        self.iterations = iterations
-        self.mutation = mutation
-        self.start = start
-        self.swaps = swaps
-        self.restarts = restarts
-        self.neighbours = neighbours
+    iterations: int = 1000
+    mutation: Mutation = None
+    start: Start = None
+    _: KW_ONLY
+    swaps: float = 0.0
+    restarts: int | None = None
+    neighbours: int = 1
 
     def check(self) -> None:
         require_whole(self, "iterations", "neighbours")

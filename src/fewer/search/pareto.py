@@ -1,6 +1,7 @@
 """Search for the trade-off between score and cost."""
 
 import math
+from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
 
@@ -25,6 +26,7 @@ class Point(NamedTuple):
     subset: Subset
 
 
+@dataclass(eq=False, repr=False)
 class Pareto(Search):
     """Breed from the subsets that no cheaper one matches. The selector's `pareto_front_` is the result.
 
@@ -37,10 +39,9 @@ class Pareto(Search):
     start : A share of the columns, or a list of them. By default the previous stage's best, or a few columns.
     """
 
-    def __init__(self, iterations: int = 5000, population: int = 100, start: Start = None) -> None:
-        self.iterations = iterations
-        self.population = population
-        self.start = start
+    iterations: int = 5000
+    population: int = 100
+    start: Start = None
 
     def check(self) -> None:
         require_whole(self, "iterations", "population")

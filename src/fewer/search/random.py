@@ -1,6 +1,7 @@
 """Random search."""
 
 import math
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from fewer.search.space import Space
 BATCH = 50
 
 
+@dataclass(eq=False, repr=False)
 class Random(Search):
     """Score random subsets: the baseline that another search has to beat.
 
@@ -23,9 +25,8 @@ class Random(Search):
         drawn first, evenly on a log scale, so that small subsets are tried on a wide table too.
     """
 
-    def __init__(self, iterations: int = 1000, share: float | None = None) -> None:
-        self.iterations = iterations
-        self.share = share
+    iterations: int = 1000
+    share: float | None = None
 
     def check(self) -> None:
         require_whole(self, "iterations")

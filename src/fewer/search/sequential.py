@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from dataclasses import KW_ONLY, dataclass
 
 import numpy as np
 
@@ -14,6 +15,7 @@ UNITS_PER_BATCH = 2**20
 """Bounds the memory of a move from a large subset."""
 
 
+@dataclass(eq=False, repr=False)
 class Sequential(Search):
     """Add the column that helps most, or remove the one that is missed least, again and again.
 
@@ -27,20 +29,12 @@ class Sequential(Search):
     lookahead : A forward search ends after this many moves without a new best. None goes on to the size limit.
     """
 
-    def __init__(
-        self,
-        direction: str = "forward",
-        *,
-        floating: bool = False,
-        step: int = 1,
-        early_dropping: float = 0.0,
-        lookahead: int | None = 10,
-    ) -> None:
-        self.direction = direction
-        self.floating = floating
-        self.step = step
-        self.early_dropping = early_dropping
-        self.lookahead = lookahead
+    direction: str = "forward"
+    _: KW_ONLY
+    floating: bool = False
+    step: int = 1
+    early_dropping: float = 0.0
+    lookahead: int | None = 10
 
     @property
     def name(self) -> str:

@@ -1,6 +1,7 @@
 """Let a quick forest do the searching, and spend a costly model's fits on a few finalists."""
 
 import math
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -16,6 +17,7 @@ FINALIST_SIZES = (1, 1.6, 0.6, 3)
 """As multiples of the previous stage's choice, in the order of their use to a run that is cut short."""
 
 
+@dataclass(eq=False, repr=False)
 class Shortlist(Search):
     """Eliminate with a quick forest, and hand on its ranking and its choice.
 
@@ -25,9 +27,8 @@ class Shortlist(Search):
     keep : The share of the pool to hand on, and at least three times the forest's choice.
     """
 
-    def __init__(self, rows: int | None = None, keep: float = 1.0) -> None:
-        self.rows = rows
-        self.keep = keep
+    rows: int | None = None
+    keep: float = 1.0
 
     def check(self) -> None:
         require_whole(self, *(() if self.rows is None else ("rows",)))

@@ -60,10 +60,8 @@ class Chain:
         return self._by_size_rule(front)
 
     def _by_size_rule(self, front: Sequence[Candidate], rescore: Rescore | None = None) -> Choice:
-        evaluator, max_loss = self.evaluator, self.options.max_loss
-        return smallest_within_tolerance(
-            front, evaluator.limits.cost, max_loss, rescore, evaluator.problem.columns.n_rows
-        )
+        cost, n_rows = self.evaluator.limits.cost, self.evaluator.problem.columns.n_rows
+        return smallest_within_tolerance(front, cost, self.options.max_loss, rescore, n_rows)
 
     def _run_stage(self, stage: Search, position: int) -> bool:
         """Returns whether the stage ended with a pool, and not with scored candidates."""
@@ -128,11 +126,8 @@ class Chain:
         """When the run ended before any subset of an allowed size had a score."""
         evaluator, everything = self.evaluator, frozenset(range(self.evaluator.n_units))
         scored = evaluator.history.best_by_size
-        nearest = (
-            scored[min(scored, key=lambda size: abs(size - evaluator.max_size))].subset
-            if scored
-            else self.handoff.start or self.handoff.pool
-        )
+        closest = min(scored.values(), key=lambda each: abs(each.size - evaluator.max_size), default=None)
+        nearest = closest.subset if closest else self.handoff.start or self.handoff.pool
         prior = self.handoff.prior if evaluator.ranks is None else evaluator.ranks[0]
         if prior is None and not evaluator.limits.allows(len(nearest)) and evaluator.problem.target.is_vector:
             prior = f_test(evaluator.problem, evaluator.problem.fold(None).train, everything)
@@ -143,11 +138,8 @@ class Chain:
         evaluator.note(sentence)
         if self.budget.stopped_by != "interrupt":
             warnings.warn(sentence, stacklevel=2)
-        return Candidate(
-            self._resized(nearest, prior, min(len(nearest), evaluator.max_size)),
-            np.nan,
-            np.full(evaluator.n_folds, np.nan),
-        )
+        guess = self._resized(nearest, prior, min(len(nearest), evaluator.max_size))
+        return Candidate(guess, np.nan, np.full(evaluator.n_folds, np.nan))
 
     def _report_failures(self, has_answer: bool) -> None:
         history, problem = self.evaluator.history, self.evaluator.problem

@@ -42,14 +42,13 @@ class KeepColumns(TransformerMixin, BaseEstimator):
 def pipeline_for(problem: Problem, subset: Subset, *, is_ours: bool) -> Pipeline:
     """Unfitted. A model that we chose `is_ours` to protect from a gap that only later rows have."""
     table, positions, encoder = problem.columns, problem.units.columns(subset), problem.encoder
-    names = (
-        table.names if table.names and all(isinstance(name, str) for name in table.names) else range(table.n_columns)
-    )
-    steps: list[tuple[str, Any]] = [("columns", KeepColumns([names[each] for each in positions.tolist()]))]
+    names = table.names if table.names and all(isinstance(each, str) for each in table.names) else None
+    steps: list[tuple[str, Any]] = [
+        ("columns", KeepColumns([names[each] if names else each for each in positions.tolist()]))
+    ]
     if is_ours and not get_tags(final_model(problem.estimator)).input_tags.allow_nan:
         encoder = Encoder(problem.target.task, fill_gaps=True)
     if encoder is not None:
         steps.append(("encoding", clone(encoder)))
-    return Pipeline(
-        [*steps, ("model", PlainBackend(problem, Threads(1)).estimator(View(problem, problem.fold(None), positions)))]
-    )
+    model = PlainBackend(problem, Threads(1)).estimator(View(problem, problem.fold(None), positions))
+    return Pipeline([*steps, ("model", model)])

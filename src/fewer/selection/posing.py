@@ -43,9 +43,8 @@ def pose(
     """`estimator` may be a model's name, and `cv` a `Split`. None, for either or for `scoring`, is our own choice."""
     table = _table(X)
     values = _target(y, table.n_rows)
-    split = (
-        cv if isinstance(cv, Split) else Split(None if groups is None else _groups(groups, table.n_rows), splitter=cv)
-    )
+    groups = None if groups is None else _groups(groups, table.n_rows)
+    split = cv if isinstance(cv, Split) else Split(groups, splitter=cv)
     split = with_default_repeats(split, estimator, search, table.n_rows)
     estimator = _model(estimator, y, task, table)
     if is_classifier(estimator):
@@ -60,9 +59,8 @@ def pose(
         scoring, estimator, target.n_classes, is_vector=target.is_vector, is_weighted=weights is not None
     )
     units, test_weights = Units(table, feature_groups), weights if metric.takes_weights else None
-    problem = Problem(
-        table, target, units, estimator, metric, split, (), seed, None, weights, test_weights, fit_params or {}
-    )
+    by_row = {"weights": weights, "test_weights": test_weights, "fit_params": fit_params or {}}
+    problem = replace(Problem(table, target, units, estimator, metric, split, (), seed), **by_row)
     return with_model(with_folds(problem, split, seed), seeded(estimator, seed))
 
 
@@ -110,11 +108,8 @@ def _target(y: Any, n_rows: int) -> np.ndarray:
     if missing := _count_missing(y, target):
         raise InputError(f"y has {missing:,} missing (NaN) or infinite values; drop those rows first.")
     # Numbers that arrive as Python objects become a plain array; text stays as it is.
-    return (
-        np.array(target.tolist())
-        if target.dtype == object and not any(isinstance(label, str) for label in target.ravel())
-        else target
-    )
+    is_boxed = target.dtype == object and not any(isinstance(label, str) for label in target.ravel())
+    return np.array(target.tolist()) if is_boxed else target
 
 
 def _model(estimator: Any, y: Any, task: str, table: Columns) -> Any:

@@ -1,6 +1,7 @@
 """The one selector: any model, any search."""
 
 from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass
 from os import PathLike
 from typing import Any, ClassVar, NamedTuple, Self
 
@@ -38,6 +39,7 @@ class Scored(NamedTuple):
     """The sum of its units' `costs`, or their number."""
 
 
+@dataclass(eq=False, repr=False)
 class Selector(CallbackSupportMixin, SelectorMixin, MetaEstimatorMixin, BaseEstimator):
     """Search for the columns that a model needs, by cross-validation.
 
@@ -82,58 +84,31 @@ class Selector(CallbackSupportMixin, SelectorMixin, MetaEstimatorMixin, BaseEsti
 
     __metadata_request__fit: ClassVar = {"groups": True}
 
-    def __init__(
-        self,
-        estimator: Any = None,
-        search: Any = "auto",
-        *,
-        task: str = "auto",
-        scoring: Any = None,
-        cv: Any = None,
-        size: str | int = "auto",
-        max_loss: float | None = None,
-        min_features: int = 1,
-        max_features: int | None = None,
-        keep: Any = (),
-        feature_groups: Any = None,
-        costs: Any = None,
-        max_evaluations: int | None = None,
-        max_time: float | None = None,
-        patience: int | None = None,
-        racing: str | bool = "auto",
-        tune: bool = False,
-        engine: str = "auto",
-        error_score: float | str = np.nan,
-        checkpoint: str | PathLike[str] | None = None,
-        callbacks: Sequence[Any] = (),
-        n_jobs: int | None = None,
-        random_state: Any = None,
-        verbose: bool = False,
-    ) -> None:
-        self.estimator = estimator
-        self.search = search
-        self.task = task
-        self.scoring = scoring
-        self.cv = cv
-        self.size = size
-        self.max_loss = max_loss
-        self.min_features = min_features
-        self.max_features = max_features
-        self.keep = keep
-        self.feature_groups = feature_groups
-        self.costs = costs
-        self.max_evaluations = max_evaluations
-        self.max_time = max_time
-        self.patience = patience
-        self.racing = racing
-        self.tune = tune
-        self.engine = engine
-        self.error_score = error_score
-        self.checkpoint = checkpoint
-        self.callbacks = callbacks
-        self.n_jobs = n_jobs
-        self.random_state = random_state
-        self.verbose = verbose
+    estimator: Any = None
+    search: Any = "auto"
+    _: KW_ONLY
+    task: str = "auto"
+    scoring: Any = None
+    cv: Any = None
+    size: str | int = "auto"
+    max_loss: float | None = None
+    min_features: int = 1
+    max_features: int | None = None
+    keep: Any = ()
+    feature_groups: Any = None
+    costs: Any = None
+    max_evaluations: int | None = None
+    max_time: float | None = None
+    patience: int | None = None
+    racing: str | bool = "auto"
+    tune: bool = False
+    engine: str = "auto"
+    error_score: float | str = np.nan
+    checkpoint: str | PathLike[str] | None = None
+    callbacks: Sequence[Any] = ()
+    n_jobs: int | None = None
+    random_state: Any = None
+    verbose: bool = False
 
     def fit(self, X: Any, y: Any, *, groups: Any = None, sample_weight: Any = None, **fit_params: Any) -> Self:
         """`groups` go to the folds only, `sample_weight` to the model and the metric, and the rest to the model."""

@@ -2,6 +2,7 @@
 
 import math
 import warnings
+from dataclasses import KW_ONLY, dataclass
 from itertools import islice
 from numbers import Integral
 from typing import Any, Self
@@ -22,6 +23,7 @@ from fewer.selectors.drop_in import make_fitter, make_folds, route
 from fewer.sklearn_private import check_parameters
 
 
+@dataclass(eq=False, repr=False)
 class SequentialFeatureSelector(feature_selection.SequentialFeatureSelector):
     """Greedy selection, with the interface of `sklearn.feature_selection.SequentialFeatureSelector`.
 
@@ -37,26 +39,15 @@ class SequentialFeatureSelector(feature_selection.SequentialFeatureSelector):
     scores_ : the mean score after each of those moves. It is optimistic, for the same folds chose the move.
     """
 
-    def __init__(
-        self,
-        estimator: Any,
-        *,
-        n_features_to_select: str | float = "auto",
-        tol: float | None = None,
-        direction: str = "forward",
-        scoring: Any = None,
-        cv: Any = 5,
-        n_jobs: int | None = None,
-        engine: str = "auto",
-    ) -> None:
-        self.estimator = estimator
-        self.n_features_to_select = n_features_to_select
-        self.tol = tol
-        self.direction = direction
-        self.scoring = scoring
-        self.cv = cv
-        self.n_jobs = n_jobs
-        self.engine = engine
+    estimator: Any
+    _: KW_ONLY
+    n_features_to_select: str | float = "auto"
+    tol: float | None = None
+    direction: str = "forward"
+    scoring: Any = None
+    cv: Any = 5
+    n_jobs: int | None = None
+    engine: str = "auto"
 
     def fit(self, X: Any, y: Any = None, **params: Any) -> Self:
         """Add or remove one feature at a time. `params` other than `groups` need metadata routing."""

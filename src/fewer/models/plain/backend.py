@@ -3,6 +3,7 @@
 import copy
 from collections.abc import Iterator
 from functools import cached_property
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -18,7 +19,7 @@ from fewer.models.families import family_of, final_model, parts_of
 from fewer.models.plain.column_lists import ColumnLists
 from fewer.models.plain.fit_params import FitParams
 from fewer.models.plain.importance import own_importances
-from fewer.models.plain.shuffling import Shuffler
+from fewer.models.plain.shuffling import stacked_copies
 from fewer.models.predictions import Predictions, RealModel
 
 SECONDS_PER_CALL = 0.003
@@ -92,14 +93,8 @@ class PlainBackend(Backend):
         columns = [encoded[at] for at, encoding in encoder.encodings_.items() if isinstance(encoding, Levels)]
         booster = next(part for _, part in parts_of(model) if part is final_model(part) and family_of(part).most_levels)
         aliases = [name for name, kind in family_of(booster).listings.items() if kind == "list"]
-        given = {
-            name: value for name, value in booster.get_params().items() if name in aliases and isinstance(value, list)
-        }
-        coded = (
-            np.union1d(np.flatnonzero(np.isin(view.sources, columns)), [at for each in given.values() for at in each])
-            .astype(int)
-            .tolist()
-        )
+        given = {name: each for name, each in booster.get_params().items() if name in aliases and type(each) is list}
+        coded = np.unique([*np.flatnonzero(np.isin(view.sources, columns)), *chain(*given.values())]).tolist()
         # It warns about the usual name of this parameter, but not about its alias.
         booster.set_params(**dict.fromkeys(given or ["categorical_column"], coded or None))
 
@@ -176,11 +171,8 @@ class PlainModel(Model):
         counted = np.asarray(getattr(model, "feature_importances_", ()))
         used = [at for at, block in enumerate(blocks) if counted.shape != order.shape or counted[block].any()]
         lenders = Columns(view.train if donors.from_training else view.test).take(donors.positions, None)
-        shuffler, can_stack = (
-            Shuffler(view.test, lenders),
-            problem.metric.formula or (problem.metric.is_named and problem.target.n_classes),
-        )
+        can_stack = problem.metric.formula or (problem.metric.is_named and problem.target.n_classes)
         per_call = max(1, bool(can_stack) * CELLS_PER_PREDICTION // (len(donors.positions) * len(order)))
         for positions in (used[first : first + per_call] for first in range(0, len(used), per_call)):
-            stack = shuffler.stacked([blocks[position] for position in positions])
+            stack = stacked_copies(view.test, lenders, [blocks[position] for position in positions])
             yield positions, RealModel(model, lambda stack=stack: stack, problem.target.classes, len(positions))

@@ -10,27 +10,18 @@ from scipy import sparse
 from fewer.data.columns import Columns
 
 
-class Shuffler:
-    """Copies of a table, each with one block of columns taken from `reordered`."""
-
-    def __init__(self, X: Any, reordered: Any) -> None:
-        self._table, self._reordered = Columns(X), reordered
-
-    def stacked(self, blocks: Sequence[np.ndarray]) -> Any:
-        """One copy for each block, one under the other."""
-        table = self._table
-        if table.is_frame:
-            frame, reordered = (nw.from_native(each, eager_only=True) for each in (table.X, self._reordered))
-            copies = [frame.with_columns(*reordered[:, block.tolist()].iter_columns()) for block in blocks]
-            return nw.concat(copies).to_native()
-        if table.is_sparse:
-            return sparse.vstack([self._sparse_copy(block) for block in blocks], format="csr")
-        stack = np.tile(table.X, (len(blocks), 1))
-        for copy, block in zip(np.split(stack, len(blocks)), blocks, strict=True):
-            copy[:, block] = self._reordered[:, block]
-        return stack
-
-    def _sparse_copy(self, block: np.ndarray) -> Any:
-        order = np.arange(self._table.n_columns)
-        order[block] = len(order) + np.arange(len(block))
-        return sparse.hstack([self._table.X, self._reordered[:, block]], format="csr")[:, order]
+def stacked_copies(X: Any, reordered: Any, blocks: Sequence[np.ndarray]) -> Any:
+    """For each block of columns a copy of X in which they are taken from `reordered`, one copy under the other."""
+    if Columns(X).is_frame:
+        frame, reordered = (nw.from_native(each, eager_only=True) for each in (X, reordered))
+        return nw.concat(
+            frame.with_columns(*reordered[:, block.tolist()].iter_columns()) for block in blocks
+        ).to_native()
+    if sparse.issparse(X):
+        both, width = sparse.hstack([X, reordered], format="csc"), X.shape[1]
+        orders = (np.arange(width) + width * np.isin(np.arange(width), block) for block in blocks)
+        return sparse.vstack([both[:, order] for order in orders], format="csr")
+    stack = np.tile(X, (len(blocks), 1))
+    for copy, block in zip(np.split(stack, len(blocks)), blocks, strict=True):
+        copy[:, block] = reordered[:, block]
+    return stack

@@ -15,7 +15,5 @@ def with_threads(estimator: Any, threads: int) -> Any:
         given = {name: value for name, value in part.get_params(deep=False).items() if name in THREAD_PARAMETERS}
         if part is final_model(part) and (name := family_of(part).threads) and given.get(name) is None:
             given[name] = -1
-        changes |= {
-            prefix + name: threads for name, value in given.items() if value is not None and not 0 < value <= threads
-        }
+        changes |= {prefix + name: threads for name, n in given.items() if n is not None and not 0 < n <= threads}
     return unfitted(estimator).set_params(**changes)

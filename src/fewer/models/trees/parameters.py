@@ -82,11 +82,8 @@ def _why_not_quantities(problem: Problem) -> str | None:
     # scikit-learn takes a node whose variance is under 2e-16 to be pure, and its squares of huge numbers overflow.
     if 0 < (spread := float(y.max()) - float(y.min())) < 1e-6 or spread > 1e100:
         return "the target's values are too tiny or too huge"
-    distances, resolution = (
-        np.abs(y - np.median(y)),
-        tree_fold(problem, tree_settings(problem), problem.fold(None)).resolution,
-    )
-    if spread and resolution > _COARSEST_SHARE * np.median(distances[distances > 0]):
+    distances, fold = np.abs(y - np.median(y)), tree_fold(problem, tree_settings(problem), problem.fold(None))
+    if spread and fold.resolution > _COARSEST_SHARE * np.median(distances[distances > 0]):
         return "a few of the target's values are too far from the rest for its fixed point"
     return None
 

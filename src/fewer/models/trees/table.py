@@ -46,9 +46,8 @@ class TreeTable:
             for batch in np.split(columns, batches) if len(columns) else ():
                 # A feature's random draws must not depend on how wide other columns are in this fold.
                 sources, nth = batch.repeat(widths := features.widths[batch]), _runs(np.zeros_like(batch), widths)
-                self.ranked.add(
-                    features.matrix(batch).T, sources + nth * self._n_columns, self.units.of_column[sources]
-                )
+                identities = sources + nth * self._n_columns
+                self.ranked.add(features.matrix(batch).T, identities, self.units.of_column[sources])
             self._encoded_slots |= {key: int(firsts[key[0]]) for key in features.encodings.items()}
             is_plain = ~np.isin(columns, encoded)
             self._plain_slots[columns[is_plain]] = firsts[columns[is_plain]]
@@ -66,9 +65,8 @@ class SlotMap:
         if (firsts := self._firsts[columns]).min() < 0:
             self._firsts = known = self._table.first_slots(self._features, columns)
             firsts = known[columns]
-        slots = (_runs(firsts, self._features.widths[columns]) if self._features.encodings else firsts).astype(
-            np.uint32
-        )
+        firsts = _runs(firsts, self._features.widths[columns]) if self._features.encodings else firsts
+        slots = firsts.astype(np.uint32)
         slots.sort()
         return slots
 

@@ -18,7 +18,7 @@ _SHORTEST_PIECE = 16 if SHUFFLES_ARE_FAST else 64
 _MANY_ROWS = 64
 
 
-class Batch(NamedTuple):
+class LaneBatch(NamedTuple):
     """The candidates that are tried together."""
 
     first: int
@@ -28,7 +28,9 @@ class Batch(NamedTuple):
 
 
 @inlined
-def next_batch(work: Workspace, shape: MatrixShape, first: int, count: int, rows: NodeRows, in_pieces: bool) -> Batch:
+def next_batch(
+    work: Workspace, shape: MatrixShape, first: int, count: int, rows: NodeRows, in_pieces: bool
+) -> LaneBatch:
     lanes = lane_count(work.cells)
     used, stride, length = min(count - first, lanes), lanes, rows.count
     if rows.count > _MANY_ROWS:
@@ -41,11 +43,11 @@ def next_batch(work: Workspace, shape: MatrixShape, first: int, count: int, rows
     narrowest = 1 if len(work.matrix.ranks) < 2**31 else lanes // 2  # the limit of `gather_words`
     while in_pieces and stride >= 2 * max(used, narrowest) and length > _SHORTEST_PIECE:
         stride, length = stride // 2, (length + 1) // 2
-    return Batch(first, used, stride, length)
+    return LaneBatch(first, used, stride, length)
 
 
 @inlined
-def by_candidate(work: Workspace, values: NDArray, batch: Batch) -> Any:
+def by_candidate(work: Workspace, values: NDArray, batch: LaneBatch) -> Any:
     """The batch's part of an array by candidate, in the lanes of its cells. Unused lanes repeat the first."""
     numbers = lane_numbers(values, lane_count(work.cells))
     listed = where(numbers < batch.used, load(values, batch.first, numbers), values[unsigned(batch.first)])
@@ -53,7 +55,7 @@ def by_candidate(work: Workspace, values: NDArray, batch: Batch) -> Any:
 
 
 @inlined
-def in_every_piece(work: Workspace, batch: Batch, of_first_piece: Any) -> Any:
+def in_every_piece(work: Workspace, batch: LaneBatch, of_first_piece: Any) -> Any:
     if batch.stride == lane_count(work.cells):
         return of_first_piece
     return permute(of_first_piece, lane_numbers(work.cells, of_first_piece) & (batch.stride - 1))

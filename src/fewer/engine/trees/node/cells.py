@@ -26,7 +26,7 @@ from fewer.engine.compiling.vectors import (
 from fewer.engine.trees.arrays.fold import Rules
 from fewer.engine.trees.arrays.ranks import TOLERANCE, Ranked
 from fewer.engine.trees.arrays.workspace import Workspace
-from fewer.engine.trees.node.batch import Batch, by_candidate, in_every_piece
+from fewer.engine.trees.node.batch import LaneBatch, by_candidate, in_every_piece
 from fewer.engine.trees.node.rows import NodeRows, payload_of, row_shift
 
 _ADJACENT, _ONE_VECTOR, _TWO_VECTORS, _UP_TO_8, _UP_TO_12, _UP_TO_16 = range(6)
@@ -34,7 +34,7 @@ _ADJACENT, _ONE_VECTOR, _TWO_VECTORS, _UP_TO_8, _UP_TO_12, _UP_TO_16 = range(6)
 
 
 @inlined
-def load_cells(work: Workspace, width: int, batch: Batch, rows: NodeRows, rules: Rules) -> tuple[Any, Any]:
+def load_cells(work: Workspace, width: int, batch: LaneBatch, rows: NodeRows, rules: Rules) -> tuple[Any, Any]:
     """Returns the lowest and the highest rank of each lane's column. For random cuts, the cells are bare ranks."""
     if batch.stride < half_lane_count(work.cells):
         return _load_by_vector(work, width, batch, rows, rules)
@@ -57,7 +57,7 @@ def load_cells(work: Workspace, width: int, batch: Batch, rows: NodeRows, rules:
 
 
 @inlined
-def entries_in_lanes(work: Workspace, batch: Batch, rows: NodeRows, vector: int) -> Any:
+def entries_in_lanes(work: Workspace, batch: LaneBatch, rows: NodeRows, vector: int) -> Any:
     """The entry of each cell in a vector. Lanes past the last row repeat it."""
     lanes, per_stride = lane_count(work.cells), lowest_bit(batch.stride)
     row, pieces = vector * lanes >> per_stride, lane_numbers(work.cells, lanes) >> per_stride
@@ -67,7 +67,7 @@ def entries_in_lanes(work: Workspace, batch: Batch, rows: NodeRows, vector: int)
 
 
 @inlined
-def _load_by_vector(work: Workspace, width: int, batch: Batch, rows: NodeRows, rules: Rules) -> tuple[Any, Any]:
+def _load_by_vector(work: Workspace, width: int, batch: LaneBatch, rows: NodeRows, rules: Rules) -> tuple[Any, Any]:
     lanes = lane_count(work.cells)
     numbers, columns = lane_numbers(work.cells, lanes), by_candidate(work, work.candidates, batch)
     highest = numbers ^ numbers
@@ -87,7 +87,9 @@ def _load_by_vector(work: Workspace, width: int, batch: Batch, rows: NodeRows, r
 
 
 @inlined
-def _load_by_row(work: Workspace, width: int, batch: Batch, rows: NodeRows, rules: Rules, way: int) -> tuple[Any, Any]:
+def _load_by_row(
+    work: Workspace, width: int, batch: LaneBatch, rows: NodeRows, rules: Rules, way: int
+) -> tuple[Any, Any]:
     lanes = lane_count(work.cells)
     numbers, columns = lane_numbers(work.cells, lanes), by_candidate(work, work.candidates, batch)
     first_column = signed(work.candidates[unsigned(batch.first)])
@@ -128,7 +130,7 @@ def _cells_of(ranks: Any, entries: Any, rules: Rules) -> Any:
 
 
 @inlined
-def pad_cells(work: Workspace, batch: Batch, rows: NodeRows, rules: Rules) -> None:
+def pad_cells(work: Workspace, batch: LaneBatch, rows: NodeRows, rules: Rules) -> None:
     """Fill the last vector with weightless cells above every rank."""
     if batch.stride < lane_count(work.cells):
         nothing = lane_numbers(work.cells, lane_count(work.cells)) & 0
@@ -136,7 +138,7 @@ def pad_cells(work: Workspace, batch: Batch, rows: NodeRows, rules: Rules) -> No
 
 
 @inlined
-def join_close_cells(work: Workspace, ranked: Ranked, batch: Batch, rows: NodeRows, rules: Rules) -> None:
+def join_close_cells(work: Workspace, ranked: Ranked, batch: LaneBatch, rows: NodeRows, rules: Rules) -> None:
     """In the sorted cells of crowded features, give each chain of close values its highest rank."""
     for column in range(batch.used):
         slot = work.matrix.slots[work.candidates[batch.first + column]]

@@ -6,7 +6,7 @@ from fewer.engine.compiling.compiler import inlined, signed, unsigned
 from fewer.engine.compiling.vectors import full, lane_count, load, maximum, store, where
 from fewer.engine.trees.arrays.fold import VARIANCE, Rules
 from fewer.engine.trees.arrays.workspace import Workspace
-from fewer.engine.trees.node.batch import Batch, all_pieces
+from fewer.engine.trees.node.batch import LaneBatch, all_pieces
 from fewer.engine.trees.node.gains import (
     NO_CUT,
     class_gain,
@@ -22,7 +22,7 @@ from fewer.engine.trees.node.rows import Totals, label_of, row_shift, weight_of
 
 @inlined
 def scan_levels(
-    work: Workspace, batch: Batch, rules: Rules, totals: Totals, lowest: Any, levels: int
+    work: Workspace, batch: LaneBatch, rules: Rules, totals: Totals, lowest: Any, levels: int
 ) -> tuple[Any, Any]:
     """Try so many cuts from each lane's `lowest` rank upwards. Returns the best gains and their cuts."""
     best, best_cut = full(lowest, NO_CUT), lowest
@@ -43,7 +43,7 @@ def scan_levels(
 
 
 @inlined
-def _sum_left(work: Workspace, batch: Batch, first_right: Any, rules: Rules) -> tuple[Any, Any, Any]:
+def _sum_left(work: Workspace, batch: LaneBatch, first_right: Any, rules: Rules) -> tuple[Any, Any, Any]:
     """The rows, weights and weighted labels of each lane's column."""
     lanes = lane_count(work.cells)
     rows = weights = weighted = first_right ^ first_right
@@ -58,7 +58,7 @@ def _sum_left(work: Workspace, batch: Batch, first_right: Any, rules: Rules) -> 
 
 
 @inlined
-def _count_classes_left(work: Workspace, batch: Batch, first_right: Any, rules: Rules, totals: Totals) -> None:
+def _count_classes_left(work: Workspace, batch: LaneBatch, first_right: Any, rules: Rules, totals: Totals) -> None:
     """Into `work.class_left`: a class at a time or a row at a time, whichever takes fewer vectors."""
     lanes = lane_count(work.cells)
     by_class = totals.classes * batch.length <= 4 * totals.rows

@@ -22,7 +22,7 @@ from fewer.engine.compiling.vectors import (
 from fewer.engine.trees.arrays.fold import Rules
 from fewer.engine.trees.arrays.ranks import MISSING_VALUE, TOLERANCE
 from fewer.engine.trees.arrays.workspace import Workspace
-from fewer.engine.trees.node.batch import Batch, by_candidate, in_every_piece
+from fewer.engine.trees.node.batch import LaneBatch, by_candidate, in_every_piece
 from fewer.engine.trees.node.cells import entries_in_lanes
 from fewer.engine.trees.node.draws import ticket
 from fewer.engine.trees.node.rows import NodeRows, payload_of, row_shift
@@ -32,7 +32,7 @@ _SIGN = 1 << 31
 
 @inlined
 def draw_cuts(
-    work: Workspace, batch: Batch, lowest: Any, highest: Any, rows: NodeRows, has_gaps: bool
+    work: Workspace, batch: LaneBatch, lowest: Any, highest: Any, rows: NodeRows, has_gaps: bool
 ) -> tuple[Any, Any]:
     """The highest rank that goes left in each lane, and a mask of the lanes that do not count."""
     chance = ticket(by_candidate(work, work.salts, batch), rows.key >> 31)
@@ -50,7 +50,7 @@ def draw_cuts(
 
 
 @inlined
-def _known_range(work: Workspace, batch: Batch, rows: NodeRows) -> tuple[Any, Any]:
+def _known_range(work: Workspace, batch: LaneBatch, rows: NodeRows) -> tuple[Any, Any]:
     numbers = lane_numbers(work.cells, lane_count(work.cells))
     highest = numbers ^ numbers
     lowest = highest + MISSING_VALUE
@@ -77,7 +77,7 @@ def _rank_up_to(values: Any) -> Any:
 
 
 @inlined
-def turn_into_dummies(work: Workspace, batch: Batch, cuts: Any, rows: NodeRows, rules: Rules) -> None:
+def turn_into_dummies(work: Workspace, batch: LaneBatch, cuts: Any, rows: NodeRows, rules: Rules) -> None:
     """Replace bare ranks by cells whose rank is 1 to the right of the cut, and else 0."""
     lanes = lane_count(work.cells)
     for vector in range(batch.length):

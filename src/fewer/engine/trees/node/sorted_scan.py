@@ -19,7 +19,7 @@ from fewer.engine.compiling.vectors import (
 )
 from fewer.engine.trees.arrays.fold import ENTROPY, GINI, VARIANCE, Rules
 from fewer.engine.trees.arrays.workspace import Workspace
-from fewer.engine.trees.node.batch import Batch, earlier_pieces
+from fewer.engine.trees.node.batch import LaneBatch, earlier_pieces
 from fewer.engine.trees.node.gains import (
     NO_CUT,
     class_gain,
@@ -38,7 +38,7 @@ GROUP = 8
 
 
 @inlined
-def scan_sorted(work: Workspace, batch: Batch, rules: Rules, totals: Totals) -> tuple[Any, Any]:
+def scan_sorted(work: Workspace, batch: LaneBatch, rules: Rules, totals: Totals) -> tuple[Any, Any]:
     """Returns the best gains and their cuts."""
     lanes = lane_count(work.cells)
     _start_pieces(work, batch, rules, totals)
@@ -52,7 +52,7 @@ def scan_sorted(work: Workspace, batch: Batch, rules: Rules, totals: Totals) -> 
 
 
 @inlined
-def _start_pieces(work: Workspace, batch: Batch, rules: Rules, totals: Totals) -> None:
+def _start_pieces(work: Workspace, batch: LaneBatch, rules: Rules, totals: Totals) -> None:
     """Note what lies to the left of each lane's sorted piece, and which cell follows it."""
     lanes = lane_count(work.cells)
     end, numbers = batch.length * lanes, lane_numbers(work.cells, lanes)
@@ -75,7 +75,7 @@ def _start_pieces(work: Workspace, batch: Batch, rules: Rules, totals: Totals) -
 
 
 @inlined
-def _scan_group(work: Workspace, batch: Batch, lane: int, rules: Rules, totals: Totals) -> tuple[Any, Any]:
+def _scan_group(work: Workspace, batch: LaneBatch, lane: int, rules: Rules, totals: Totals) -> tuple[Any, Any]:
     """The gain, and the highest rank that goes left. The first of equal cuts wins."""
     # Each call has a constant criterion, so that it compiles to a loop of its own.
     if rules.criterion == VARIANCE:
@@ -86,7 +86,9 @@ def _scan_group(work: Workspace, batch: Batch, lane: int, rules: Rules, totals: 
 
 
 @inlined
-def _scan_by(work: Workspace, batch: Batch, lane: int, rules: Rules, totals: Totals, criterion: int) -> tuple[Any, Any]:
+def _scan_by(
+    work: Workspace, batch: LaneBatch, lane: int, rules: Rules, totals: Totals, criterion: int
+) -> tuple[Any, Any]:
     lanes, numbers = lane_count(work.cells), lane_numbers(work.cells, GROUP) + lane
     cell = best_cell = load(work.cells, lane, GROUP)
     best = left_terms = right_terms = node_terms = full(GROUP, NO_CUT)
@@ -126,7 +128,7 @@ def _class_totals(work: Workspace, labels: Any, rules: Rules) -> Any:
 
 
 @inlined
-def _keep_best_piece(work: Workspace, batch: Batch) -> None:
+def _keep_best_piece(work: Workspace, batch: LaneBatch) -> None:
     gains, cuts = load(work.gains, batch.first, GROUP), load(work.cuts, batch.first, GROUP)
     piece = batch.first + batch.stride
     while piece < batch.first + lane_count(work.cells):
