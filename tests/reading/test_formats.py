@@ -212,6 +212,7 @@ BAD = {
     "cut workbook": (b"PK\x03\x04" + bytes(50), "workbook"),
     "long row": ("a,b\n1,2\n3,4,5\n6,7\n", "Line 3 has 3 cells.*'5'.*--separator"),
     "open quote": ('a,b\n1,2\n"3,4\n5,6\n7,8\n', "Line 3 opens a quote"),
+    "late closing quote": ('a,b,c\n1,"2,3\n4,5,6"\n7,8,9\n', "Line 2 opens a quote"),
     "long cell": ("a,b\n1," + "x" * 1_000_001, "1,000,000 characters"),
     "late long cell": ("a,b\n" + "1,x\n" * 200 + "1," + "x" * 1_000_001, "1,000,000 characters"),
     "too wide": ("a," * 1_000_001 + "\n", "1,000,000 columns"),

@@ -9,6 +9,11 @@ from fewer.errors import InputError, check_known
 MOST_COLUMNS = 1_000_000
 DEEPEST_NESTING = 32
 LONGEST_CELL = 1_000_000
+MOST_EXPANDED_CELLS = 100_000_000
+"""Of a sparse ARFF file."""
+ANY_FILE_MAY_UNPACK_TO = 500_000_000
+MOST_EXPANSION = 200
+"""Past those bytes, a packed file may grow to this many times its size. Tables seldom pack tighter than 50 to 1."""
 
 FILE_OPTIONS = {"separator": "--separator", "encoding": "--encoding", "header": "--no-header", "sheet": "--sheet"}
 """The options that say how a file is split into cells, with their flags."""

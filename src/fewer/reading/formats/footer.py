@@ -11,7 +11,7 @@ from fewer.reading.notices import Notice, counted, quoted
 
 MOST_FOOTER_ROWS = 30
 
-_TOTAL = re.compile(
+TOTAL = re.compile(
     r"((grand|sub|overall)[ -]?)?(totals?|totale|totaal|sum|summe|gesamt(summe|ergebnis)?|合计|总计|合計|итого)"
     r"\s*(:|\(.*\)|général|general)?",
     re.IGNORECASE,
@@ -50,7 +50,7 @@ def _is_total(row: Row, column: int, above: pl.DataFrame) -> bool:
     if any(cell[0].isalpha() and is_word(cell) for cell in rest):
         return False
     # "Average" is as often a rating as a statistic, so it must also be out of place.
-    is_label = _TOTAL.fullmatch(label) or (_STATISTIC.fullmatch(label) and _starts_with_figures(above, column))
+    is_label = TOTAL.fullmatch(label) or (_STATISTIC.fullmatch(label) and _starts_with_figures(above, column))
     return bool(is_label) and not _occurs(row, column, above)
 
 

@@ -3,7 +3,9 @@
 import json
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from datetime import date, datetime, time, timedelta
+from decimal import Decimal
 from typing import Any
 
 import narwhals as nw
@@ -27,8 +29,17 @@ def from_frame(frame: Any) -> Cells:
     if nw.dependencies.is_pandas_dataframe(frame):
         return _from_pandas(frame)
     if hasattr(frame, "__arrow_c_stream__") and hasattr(frame, "columns"):
-        return Cells(pl.DataFrame(frame))
+        return Cells(pl.DataFrame(_without_wide_decimals(frame)))
     raise InputError(f"Expected a path or a data frame, not {type(frame).__name__}. For arrays, use Selector.")
+
+
+def _without_wide_decimals(table: Any) -> Any:
+    """Polars has no decimals of 256 bits, so Arrow writes them out."""
+    if nw.dependencies.is_pyarrow_table(table):
+        for position, column in enumerate(table.schema):
+            if str(column.type).startswith("decimal256"):
+                table = table.set_column(position, column.name, table.column(position).cast("string"))
+    return table
 
 
 def _from_pandas(frame: Any) -> Cells:
@@ -80,10 +91,22 @@ def from_values(name: str, values: Sequence[Any]) -> pl.Series:
         return pl.Series(name, [text and text.encode(errors="replace").decode() for text in texts], pl.String)
 
 
+def as_written(column: pl.Series) -> pl.Series:
+    """Bytes that are text, and whole decimals with more digits than a float holds, as a CSV file would have them."""
+    dtype = column.dtype
+    if dtype == pl.Binary:
+        with suppress(pl.exceptions.PolarsError):  # an image, say, which is set aside later
+            return column.cast(pl.String)
+    elif dtype == pl.Decimal and (column.cast(pl.Float64).abs() >= 1e15).any():
+        digits = column.cast(pl.String).str.replace(r"\.0*$", "")
+        return column if digits.str.contains(".", literal=True).any() else digits
+    return column
+
+
 def as_cell(value: Any) -> str | None:
     """Text that is typed as the value was. The float 1.234 gains a zero, so that it cannot pass for 1,234."""
     text = as_text(value)
-    return f"{text}0" if isinstance(value, float) and _EITHER_MARK.match(str(text)) else text
+    return f"{text}0" if isinstance(value, float | Decimal) and _EITHER_MARK.match(str(text)) else text
 
 
 def as_text(value: Any) -> str | None:
@@ -91,6 +114,10 @@ def as_text(value: Any) -> str | None:
         return value
     if isinstance(value, float) and value.is_integer() and abs(value) < 1e15:
         return str(int(value))
+    if isinstance(value, Decimal):
+        return f"{value:.0f}" if value.is_finite() and value == value.to_integral_value() else str(value)
+    if isinstance(value, bytes):
+        return value.decode(errors="backslashreplace")
     if isinstance(value, timedelta):
         return as_text(value.total_seconds())
     if isinstance(value, datetime | date | time):

@@ -5,6 +5,7 @@ from itertools import zip_longest
 import polars as pl
 
 from fewer.errors import InputError
+from fewer.reading.formats.blocks import without_breaks
 from fewer.reading.formats.footer import without_footer
 from fewer.reading.formats.header import filled, looks_like_data, starts_with_units
 from fewer.reading.model import Cells
@@ -27,13 +28,12 @@ def table_in(grid: pl.DataFrame, above: list[list[str]], options: ReadOptions, n
         notices.append(Notice("title rows", message, len(titles)))
     first = [(cell or "").strip() for cell in grid.row(0)] if options.header else [""] * grid.width
     body = without_footer(grid.slice(1) if options.header else grid, notices)
-    body = _without_rows_like(body, [""] * grid.width, "empty row", notices)
-    if options.header:
-        body = _without_rows_like(body, first, "repeated header", notices)
-        if starts_with_units(body):
-            message = f"Skipped 1 row of units or labels below the header: {quoted(', '.join(filled(body.row(0))))}."
-            notices.append(Notice("units row", message, 1))
-            body = body.slice(1)
+    lead = next((position for position, name in enumerate(first) if name or _has_text(body.to_series(position))), 0)
+    body = without_breaks(body, first if options.header else None, lead, notices)
+    if options.header and starts_with_units(body):
+        message = f"Skipped 1 row of units or labels below the header: {quoted(', '.join(filled(body.row(0))))}."
+        notices.append(Notice("units row", message, 1))
+        body = body.slice(1)
 
     # Margins and trailing separators leave columns with neither a name nor a value.
     used = [position for position, name in enumerate(first) if name or _has_text(body.to_series(position))]
@@ -51,17 +51,3 @@ def table_in(grid: pl.DataFrame, above: list[list[str]], options: ReadOptions, n
 
 def _has_text(cells: pl.Series) -> bool:
     return cells.null_count() < cells.len() and bool(filled([cells[0]]) or (cells.str.strip_chars() != "").any())
-
-
-def _without_rows_like(body: pl.DataFrame, pattern: list[str], what: str, notices: list[Notice]) -> pl.DataFrame:
-    """Narrow the suspects column by column, so that a clean file costs one column's pass."""
-    suspects = pl.int_range(body.height, eager=True)
-    for position, wanted in enumerate(pattern):
-        cells = body.to_series(position)
-        cells = cells.gather(suspects) if position else cells
-        if wanted or cells.null_count() < cells.len():
-            suspects = suspects.filter(cells.str.strip_chars(" \t\xa0\ufeff").fill_null("") == wanted)
-        if not suspects.len():
-            return body
-    notices.append(Notice(f"{what}s", f"Skipped {counted(suspects.len(), what)}.", suspects.len()))
-    return body.filter(pl.repeat(True, body.height, eager=True).scatter(suspects, False))

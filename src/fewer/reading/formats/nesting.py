@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import polars as pl
 
 from fewer.errors import InputError
-from fewer.reading.formats.frames import from_values
+from fewer.reading.formats.frames import as_written, from_values
 from fewer.reading.kinds.numbers import MISSING_MARKERS, is_missing
 from fewer.reading.model import Cells
 from fewer.reading.names import distinct_names
@@ -65,6 +65,9 @@ def _leaves(column: pl.Series, depth: int, notices: list[Notice]) -> list[_Leaf]
     if depth > DEEPEST_NESTING:
         raise InputError(TOO_DEEP)
     dtype = column.dtype
+    if isinstance(dtype, pl.Binary | pl.Decimal):
+        column = as_written(column)
+        dtype = column.dtype
     opening = _opening(column) if dtype == pl.String else ""
     written_out = opening.startswith("{") and _holds_objects(column)
     if written_out or dtype == pl.Object:

@@ -34,6 +34,12 @@ def with_doubled_quotes(text: str, separator: str) -> tuple[str, list[Notice]]:
     return text, notices
 
 
+def quotes_are_in_place(text: str, separator: str) -> bool:
+    """Whether every quote opens or closes a whole cell, or is doubled inside one, as the standard has it."""
+    inside = rf"[^{re.escape(separator)}\n]"
+    return '"' not in text or '"' not in re.sub(rf'(?<!{inside}) *+"[^"]*+(?:""[^"]*+)*+" *(?!{inside})', "", text)
+
+
 def _broken_cells(text: str, inside: str) -> list[re.Match[str]]:
     """Quoted cells that never close, or that go on after they do."""
     cells = re.finditer(rf'(?<!{inside}) *"[^"]*(?:""[^"]*)*(?:"(?P<rest>{inside}*))?', text)
