@@ -6,6 +6,7 @@ operation per array at every call.
 
 import hashlib
 import logging
+import pickle
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
@@ -16,7 +17,7 @@ from typing import Any, TypeVar
 import llvmlite.binding
 import numba
 import numpy as np
-from numba.core import codegen, config, event
+from numba.core import caching, codegen, config, event, serialize
 from numba.core.compiler_lock import global_compiler_lock
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -64,9 +65,52 @@ def _dispatcher(function: Any, variant: str) -> Any:
     digest = hashlib.sha256((_build(function.__module__) + variant).encode())
     twin.__qualname__ = f"{function.__name__}_{digest.hexdigest()[:16]}"
     dispatcher = numba.njit(**_FLAGS)(twin)
-    with suppress(RuntimeError):  # no folder is writable, so every process compiles
-        dispatcher.enable_caching()
+    try:
+        dispatcher._cache = _ForgivingCache(twin)
+    except (RuntimeError, OSError):  # no folder is writable
+        _say_unsaved()
     return dispatcher
+
+
+class _CheckedCode(caching.CompileResultCacheImpl):
+    """Machine code with a checksum, since damaged code would load, and then crash or give wrong answers."""
+
+    def reduce(self, cres: Any) -> tuple[bytes, bytes]:
+        code = serialize.dumps(super().reduce(cres))
+        return hashlib.sha256(code).digest(), code
+
+    def rebuild(self, target_context: Any, payload: tuple[bytes, bytes]) -> Any:
+        checksum, code = payload
+        if hashlib.sha256(code).digest() != checksum:
+            raise ValueError("The cached code is damaged.")
+        return super().rebuild(target_context, pickle.loads(code))
+
+
+class _ForgivingCache(caching.FunctionCache):
+    """The cache only saves time, so none of its failures ends a run. Unpickling a damaged file can raise anything."""
+
+    _impl_class = _CheckedCode
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        try:
+            return super().load_overload(sig, target_context)
+        except Exception:
+            with suppress(OSError):
+                self.flush()  # saving reads the index first
+            return None
+
+    def save_overload(self, sig: Any, data: Any) -> None:
+        try:
+            super().save_overload(sig, data)
+        except Exception:
+            _say_unsaved()
+
+
+@cache
+def _say_unsaved() -> None:
+    logging.getLogger("fewer").warning(
+        "Cannot save the compiled engine, so each run compiles it. Set NUMBA_CACHE_DIR to a folder with room to write."
+    )
 
 
 @cache
