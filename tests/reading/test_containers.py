@@ -163,3 +163,14 @@ def test_decimals_keep_their_digits_and_bytes_their_text(tmp_path):
 def test_arrow_decimals_of_256_bits():
     table = pa.table({"fee": pa.array([Decimal("1.125"), Decimal(0)], pa.decimal256(76, 38))})
     assert read(table).frame["fee"].to_list() == [1.125, 0]
+
+
+def test_opendocument_is_a_workbook_and_no_archive(tmp_path):
+    cell = '<table:table-cell office:value-type="string"><text:p>{}</text:p></table:table-cell>'.format
+    rows = "".join(f"<table:table-row>{cell(a)}{cell(b)}</table:table-row>" for a, b in [("soil", "n"), ("clay", 4)])
+    members = {
+        "mimetype": "application/vnd.oasis.opendocument.spreadsheet",
+        "META-INF/manifest.xml": "<manifest:manifest/>",
+        "content.xml": f'<office:spreadsheet><table:table table:name="a">{rows}</table:table></office:spreadsheet>',
+    }
+    assert read_text(tmp_path, zipped(members)).frame.to_dicts() == [{"soil": "clay", "n": 4}]
