@@ -11,7 +11,7 @@ from fewer.api.writing import write_frame, write_text
 from fewer.reading import read
 
 
-@pytest.mark.parametrize("name", ["out.csv", "out.tsv", "new/out.parquet"])
+@pytest.mark.parametrize("name", ["out.csv", "out.tsv", "out.xlsx", "new/out.parquet"])
 def test_written_files_read_back(tmp_path, name):
     frame = pl.DataFrame({"price": [1.5, None], "plan": ["a,b", 'say "x"'], "day": [date(2024, 1, 31), None]})
     write_frame(frame, tmp_path / name)
@@ -32,7 +32,7 @@ def test_nothing_is_replaced_unasked(tmp_path):
     with pytest.raises(InputError, match="already exists"):
         write_frame(frame, path)
     with pytest.raises(InputError, match="which format"):
-        write_frame(frame, tmp_path / "out.xlsx")
+        write_frame(frame, tmp_path / "out.xls")
     assert path.read_text() == "old"
     write_frame(frame, path, overwrite=True)
     assert path.read_text() == "x\n1\n"

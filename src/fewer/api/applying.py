@@ -3,6 +3,7 @@
 import logging
 import warnings
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 import polars as pl
@@ -24,10 +25,16 @@ def apply(
 ) -> pl.DataFrame:
     """The chosen columns of a file or frame, with every row, read with the decisions of the run that chose them.
 
-    `result` is a report, a result.json or its folder. `out` is a CSV, TSV or Parquet file to write as well; an existing
-    one is replaced only with `overwrite`, and an input never. `reading` overrides how the file is split into cells.
+    `result` is a report, a result.json or its folder. `out` is a CSV, TSV, xlsx or Parquet file to write as well; an
+    existing one is replaced only with `overwrite`, and an input never. `reading` overrides how the file is split.
     """
     report = result if isinstance(result, Report) else Report.load(result)
+    if report.findings.cut_short:
+        warnings.warn(
+            "The run that made this result was cut short, so its columns are only the best so far. "
+            "Run it again to the end before you rely on them.",
+            stacklevel=2,
+        )
     table = replay(report.findings.reading, data, ReadOptions.of(reading))
     for notice in table.notices:
         if notice.warning:
@@ -35,5 +42,6 @@ def apply(
         else:
             log.info(notice.message)
     if out is not None:
-        write_frame(table.frame, out, inputs=[data, result, report.findings.provenance.source], overwrite=overwrite)
+        saved = None if isinstance(result, Report) or Path(result).expanduser().is_dir() else result
+        write_frame(table.frame, out, inputs=[data, saved, report.findings.provenance.source], overwrite=overwrite)
     return table.frame

@@ -1,6 +1,7 @@
 """Writing a file so that it is either whole or as it was."""
 
 import os
+import warnings
 from collections.abc import Generator, Iterable
 from contextlib import contextmanager
 from os import PathLike
@@ -8,7 +9,9 @@ from pathlib import Path
 
 import polars as pl
 
+from fewer.api.spreadsheets import write_delimited, write_workbook
 from fewer.errors import InputError
+from fewer.reading.notices import counted
 
 Place = str | PathLike[str]
 _SEPARATORS = {".csv": ",", ".tsv": "\t"}
@@ -21,22 +24,36 @@ def write_text(out: Place, chunks: Iterable[str]) -> Path:
 
 
 def write_frame(frame: pl.DataFrame, out: Place, *, inputs: Iterable[object] = (), overwrite: bool = False) -> None:
-    """Write CSV, TSV or Parquet, by the name's ending. The paths among `inputs` are never replaced."""
+    """Write CSV, TSV, xlsx or Parquet, by the name's ending. The files and folders among `inputs` never change."""
     path = Path(out).expanduser()
     suffix = path.suffix.lower()
-    if suffix not in (*_SEPARATORS, ".parquet"):
-        raise InputError(f"Cannot tell which format {str(out)!r} should have: end its name in .csv, .tsv or .parquet.")
+    if suffix not in (*_SEPARATORS, ".xlsx", ".parquet"):
+        raise InputError(
+            f"Cannot tell which format {str(out)!r} should have: end its name in .csv, .tsv, .xlsx or .parquet."
+        )
+    sources = [source for source in inputs if isinstance(source, str | PathLike)]
+    above = Path(os.path.realpath(path)).parents
+    if suffix == ".parquet" and any(_is_same_file(source, folder) for source in sources for folder in above):
+        raise InputError(f"{str(out)!r} would become a part of an input folder: choose an --out outside it.")
+    escapes = 0
     with _draft_of(out) as draft:
         if path.exists():
-            if any(_is_same_file(source, path) for source in inputs):
+            if any(_is_same_file(source, path) for source in sources):
                 raise InputError(f"{str(out)!r} is an input, and is never written over: choose another --out.")
             if not overwrite:
                 raise InputError(f"{str(out)!r} already exists: choose another --out, or pass --overwrite.")
         if suffix == ".parquet":
             frame.write_parquet(draft)
+        elif suffix == ".xlsx":
+            write_workbook(frame, draft)
         else:
-            # Alone on its line, a missing value would be a blank line, which most readers skip.
-            frame.write_csv(draft, separator=_SEPARATORS[suffix], null_value='""' if frame.width == 1 else "")
+            escapes = write_delimited(frame, draft, _SEPARATORS[suffix])
+    if escapes:
+        warnings.warn(
+            f"Put an apostrophe before {counted(escapes, 'cell')} of {str(out)!r} that a spreadsheet would run as a "
+            "formula. fewer reads them back as they were; for other programs, write .parquet or .xlsx.",
+            stacklevel=3,
+        )
 
 
 @contextmanager
@@ -58,12 +75,10 @@ def _draft_of(out: Place) -> Generator[Path]:
         raise InputError(f"Cannot write {str(out)!r}: {cause}.") from error
 
 
-def _is_same_file(source: object, path: Path) -> bool:
+def _is_same_file(source: Place, path: Path) -> bool:
     """Standard input counts too, since it may be redirected from the file."""
-    if not isinstance(source, str | os.PathLike):
-        return False
     try:
         status = os.fstat(0) if source == "-" else Path(source).expanduser().stat()
+        return os.path.samestat(status, path.stat())
     except OSError:
         return False
-    return os.path.samestat(status, path.stat())

@@ -22,7 +22,11 @@ app = App(
 
 File = Annotated[
     str,
-    Parameter(group=MAIN, help="CSV or other delimited text, xlsx, Parquet, JSON or JSON Lines; - is standard input."),
+    Parameter(
+        group=MAIN,
+        help="Delimited text, xlsx, Parquet (or a folder of it), Feather, JSON, ARFF, Stata, SPSS or SAS, "
+        "compressed or not; - is standard input.",
+    ),
 ]
 Target = Annotated[str, option("COL"), Parameter(group=MAIN, help="The column to predict.")]
 Folder = Annotated[
@@ -100,7 +104,7 @@ def apply(
     result
         The result.json that select saved, or its folder.
     out
-        The CSV, TSV or Parquet file to write.
+        The CSV, TSV, xlsx or Parquet file to write.
     overwrite
         Replace that file if it exists. An input is never replaced.
     """

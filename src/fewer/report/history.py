@@ -8,6 +8,9 @@ from io import StringIO
 from typing import Any
 
 import numpy as np
+import polars as pl
+
+from fewer.reading.formats.formulas import escaped
 
 _HEADER = ("candidate", "stage", "status", "n_features", "optimistic_score", "score_std", "features")
 _ROWS_PER_CHUNK = 10_000
@@ -23,18 +26,20 @@ def history_csv(
     """
     quoted = np.array([json.dumps(str(name), ensure_ascii=False) for name in names], dtype=object)
     scores = np.asarray(history["mean_test_score"]) * (1 if higher_is_better else -1)
-    columns = (history["stage"], history["status"], history["n_features"], scores, history["std_test_score"])
+    columns = (history["status"], history["n_features"], scores, history["std_test_score"])
     support = history["support"]
     written = np.sort(_best_of_each_size_first(history)[:most_rows])
     yield ",".join(_HEADER) + "\n"
     for first in range(0, len(written), _ROWS_PER_CHUNK):
         chunk = written[first : first + _ROWS_PER_CHUNK]
-        rows = zip(chunk + 1, *(np.asarray(column[chunk]).tolist() for column in columns), support[chunk], strict=True)
+        stages = escaped(pl.Series(np.asarray(history["stage"][chunk]).tolist(), dtype=pl.String))
+        figures = (np.asarray(column[chunk]).tolist() for column in columns)
+        rows = zip(chunk + 1, stages, *figures, support[chunk], strict=True)
         text = StringIO()
         csv.writer(text, lineterminator="\n").writerows(
             (
                 number,
-                _as_text(stage),
+                stage,
                 status,
                 size,
                 _figure(score),
@@ -55,7 +60,3 @@ def _best_of_each_size_first(history: Mapping[str, Any]) -> np.ndarray:
 
 def _figure(value: float) -> str:
     return f"{value:.9g}" if math.isfinite(value) else ""
-
-
-def _as_text(cell: str) -> str:
-    return f"'{cell}" if cell.lstrip().startswith(("=", "+", "-", "@")) else cell
