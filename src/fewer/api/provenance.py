@@ -11,6 +11,7 @@ from typing import Any
 import polars as pl
 
 from fewer.assess.setting import code_of
+from fewer.reading.formats.columnar import parts_of
 
 PACKAGES = ("fewer", "scikit-learn", "numpy", "numba", "polars")
 
@@ -20,13 +21,21 @@ def source_of(data: Any) -> str | None:
 
 
 def data_hash(source: str | None, frame: pl.DataFrame) -> str:
-    """A file's SHA-256. A frame or a stream has no bytes to keep, so its cells are hashed as they were read."""
+    """The SHA-256 of a file, or of a folder's parts. A frame or a stream has no bytes, so its cells are hashed."""
     if source is not None and (path := Path(source).expanduser()).is_file():
-        with path.open("rb") as file:
-            return file_digest(file, "sha256").hexdigest()
+        return _file_hash(path)
+    if source is not None and path.is_dir():
+        # With their names, which give the order of the rows and the values of partitions.
+        parts = [(part.relative_to(path).as_posix(), _file_hash(part)) for part in parts_of(path)[0]]
+        return sha256(ascii(parts).encode()).hexdigest()
     digest = sha256(repr(frame.columns).encode())
     digest.update(frame.select(pl.exclude(pl.Object)).hash_rows().to_numpy().tobytes())
     return digest.hexdigest()
+
+
+def _file_hash(path: Path) -> str:
+    with path.open("rb") as file:
+        return file_digest(file, "sha256").hexdigest()
 
 
 def versions() -> dict[str, str]:
