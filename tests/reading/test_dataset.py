@@ -86,6 +86,11 @@ def test_unlabelled_rows_are_counted():
     assert counts_of(dataset)["unlabelled rows"] == 3
 
 
+def test_a_target_that_may_be_codes_gets_a_warning():
+    assert "--task classification" in warnings_of(prepared({"y": RANDOM.choice([7, 15, 42, 130, 655, 900], ROWS)}, "y"))
+    assert not warnings_of(prepared({"y": RANDOM.binomial(12, 0.5, ROWS)}, "y"))
+
+
 def test_none_can_be_a_class():
     assert set(prepared({"disorder": ["None", "Apnea"] * 100}, "disorder").y) == {"None", "Apnea"}
 

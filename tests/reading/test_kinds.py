@@ -49,8 +49,9 @@ def test_the_last_row_counts(tmp_path, last, value):
     assert (values[0], values[-1]) == (1, value)
 
 
-def test_a_late_leading_zero_makes_codes(tmp_path):
-    assert read_column(tmp_path, MANY * 10 + ["007"])[0][-2:] == ["299", "007"]
+def test_a_late_leading_zero_makes_codes_only_of_cells_of_one_width(tmp_path):
+    assert read_column(tmp_path, MANY[99:] * 10 + ["007"])[0][-2:] == ["299", "007"]
+    assert read_column(tmp_path, MANY * 10 + ["007"])[0][-2:] == [299, 7]
 
 
 def test_stray_text_among_numbers_is_named(tmp_path):

@@ -18,6 +18,8 @@ RANDOM = np.random.default_rng(0)
         RANDOM.integers(0, 10, 500),
         np.repeat(np.arange(1, 8), [900, 1200, 150, 12, 40, 80, 90]),
         pd.Series(np.arange(200), dtype="category"),
+        RANDOM.choice([110, 111, 120, 210, 211, 340, 510], 300),
+        pd.Series(RANDOM.choice([7, 15, 42, 130, 655, 900], 300), name="fault_code"),
     ],
 )
 def test_classes(y):
@@ -33,6 +35,9 @@ def test_classes(y):
         RANDOM.poisson(3, 2000),
         RANDOM.integers(18, 60, 2000),
         np.append(RANDOM.binomial(20, 0.5, 2000), [0] * 100),
+        RANDOM.choice([5, 10, 25, 50, 100, 250], 300),
+        RANDOM.choice([129, 149, 175, 199, 249, 320], 300),
+        RANDOM.integers(90, 130, 2000),
     ],
 )
 def test_quantities(y):

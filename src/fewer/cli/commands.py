@@ -8,7 +8,7 @@ from cyclopts import App, Parameter
 
 import fewer
 from fewer.cli.messages import tell
-from fewer.cli.options import MAIN, SEARCH, FileFormat, Job, keywords, not_blank, option
+from fewer.cli.options import MAIN, READING, SEARCH, FileFormat, Job, keywords, not_blank, option
 
 app = App(
     name="fewer",
@@ -95,6 +95,7 @@ def apply(
     *,
     out: Annotated[str, option("FILE"), Parameter(group=MAIN)],
     overwrite: Annotated[bool, Parameter(group=MAIN)] = False,
+    numeric: Annotated[list[str] | None, option("GLOB"), Parameter(group=READING)] = None,
     file_format: FileFormat = _NO_FORMAT,
 ) -> None:
     """Take the chosen columns from a new file, read in the same way as the first.
@@ -107,8 +108,11 @@ def apply(
         The CSV, TSV, xlsx or Parquet file to write.
     overwrite
         Replace that file if it exists. An input is never replaced.
+    numeric
+        Take these columns' numbers as they are, whatever their unit or scale. May be repeated.
     """
-    rows, columns = fewer.apply(result, file, out, reading=keywords(file_format), overwrite=overwrite).shape
+    reading = keywords(file_format) | {"numeric": numeric}
+    rows, columns = fewer.apply(result, file, out, reading=reading, overwrite=overwrite).shape
     tell(f"Wrote {out}: {rows:,} × {columns:,} (rows × columns).")
 
 

@@ -1,5 +1,6 @@
 """Whether a target holds classes or quantities."""
 
+import re
 from numbers import Number
 from typing import Any, Literal
 
@@ -12,6 +13,12 @@ Task = Literal["classification", "regression"]
 ALWAYS_CLASSES = 5
 """Up to this many distinct whole numbers are classes, whatever they are."""
 MOST_CLASS_CODES = 50
+FEW_VALUES = 20
+ROWS_PER_CLASS = 5
+
+_CLASS_NAME = re.compile(
+    r"(?i:(^|[\W_])(class|label|category|type|code|status|id)$)|[a-z](Class|Type|Code|Status|Id|ID)$"
+)
 
 
 def infer_task(y: Any, task: str = "auto") -> Task:
@@ -28,10 +35,19 @@ def infer_task(y: Any, task: str = "auto") -> Task:
     if values.dtype.kind not in "iuf":
         return "classification"
     distinct, counts = np.unique(values[np.isfinite(values)], return_counts=True)
-    return "classification" if _are_classes(distinct, counts) else "regression"
+    is_named = bool(_CLASS_NAME.search(str(getattr(y, "name", ""))))
+    return "classification" if _are_classes(distinct, counts, is_named) else "regression"
 
 
-def _are_classes(distinct: np.ndarray, counts: np.ndarray) -> bool:
+def may_be_classes(y: Any) -> bool:
+    """Whether numbers that were taken as a quantity are few and recurring, and not shaped like grades or tallies."""
+    distinct, counts = np.unique(np.asarray(y), return_counts=True)
+    if len(distinct) > FEW_VALUES or counts.mean() < ROWS_PER_CLASS or np.any(distinct != np.round(distinct)):
+        return False
+    return bool(np.median(np.diff(distinct)) > 1 or _has_families(distinct) or not _is_one_hill(counts[distinct != 0]))
+
+
+def _are_classes(distinct: np.ndarray, counts: np.ndarray, is_named: bool) -> bool:
     if np.any(distinct != np.round(distinct)):
         return False
     if len(distinct) <= 2:
@@ -40,9 +56,23 @@ def _are_classes(distinct: np.ndarray, counts: np.ndarray) -> bool:
         return False
     if len(distinct) <= ALWAYS_CLASSES:
         return True
+    if len(distinct) > MOST_CLASS_CODES + 1 or counts.mean() < ROWS_PER_CLASS:
+        return False
+    if is_named or (_has_families(distinct) and np.median(counts) >= ROWS_PER_CLASS):
+        return True
     numbered_from_the_start = distinct[0] in (0, 1) and distinct[-1] <= min(1.5 * len(distinct), MOST_CLASS_CODES)
     # A quantity often piles up at zero, which says nothing of its shape.
-    return bool(numbered_from_the_start and counts.mean() >= 5 and not _is_one_hill(counts[distinct != 0]))
+    return bool(numbered_from_the_start and not _is_one_hill(counts[distinct != 0]))
+
+
+def _has_families(distinct: np.ndarray) -> bool:
+    """Codes such as 200, 201, 301 and 404 are of one length, and lie in tight clusters with wide gaps between."""
+    steps = np.diff(distinct)
+    if distinct[0] < 10 or len(str(int(distinct[0]))) != len(str(int(distinct[-1]))):
+        return False
+    leading = distinct // 10 ** (len(str(int(distinct[0]))) - 1)
+    jumps = steps[np.diff(leading) > 0]
+    return bool((steps == 1).any() and len(jumps) and jumps.min() > 4 and (steps <= 4).mean() >= 0.25)
 
 
 def _is_one_hill(counts: np.ndarray) -> bool:

@@ -10,7 +10,7 @@ from fewer.reading.notices import Notice
 from fewer.reading.options import ReadOptions
 
 Kind = Literal["number", "boolean", "category", "date", "text", "list", "empty"]
-"""Numbers keep their numeric type, dates are Date or Datetime, and categories are String unless declared otherwise."""
+"""Numbers keep their numeric type, dates are Date or Datetime with no zone, and categories are mostly String."""
 
 
 class Column(NamedTuple):
@@ -21,6 +21,14 @@ class Column(NamedTuple):
     """The decimal mark of numbers or the order of dates ("dmy"), where the cells showed one."""
     declared: bool = False
     """The user stated the kind."""
+    unit: str | None = None
+    """What the cells were written in: "kg", "%", "$ and €", or for dates stored as numbers a form like "yyyymm"."""
+    gap_codes: tuple[float, ...] = ()
+    """Numbers that stand for a missing value."""
+    clock: str | None = None
+    """For a date, the column that gives it a time of day."""
+    filled_only: bool = False
+    """The model gets only whether a cell is filled."""
 
 
 @dataclass

@@ -7,10 +7,12 @@ from typing import Any, get_args
 import polars as pl
 
 from fewer.errors import InputError
+from fewer.reading.earlier import AS_WRITTEN, Earlier
 from fewer.reading.kinds.labels import respelled
+from fewer.reading.kinds.scales import Sizes
 from fewer.reading.kinds.typist import typed
 from fewer.reading.model import Cells, Column, Kind, Table
-from fewer.reading.names import loosely, suggestion
+from fewer.reading.names import loosely, matching, suggestion
 from fewer.reading.notices import Notice, counted, listed, quoted, summarise
 from fewer.reading.options import FILE_OPTIONS, ReadOptions
 from fewer.reading.preparing.dataset import Dataset
@@ -32,11 +34,16 @@ def make_recipe(dataset: Dataset, features: Sequence[str]) -> dict[str, Any]:
     dummies = {name: dataset.levels[name] for name in outputs if name in dataset.levels}
     columns = {}
     for name in dict.fromkeys(dummies[name].column if name in dummies else name for name in outputs):
-        cells = table.frame.get_column(name)
-        columns[name] = table.columns[name]._asdict()
+        cells, column = table.frame.get_column(name), table.columns[name]
+        columns[name] = column._asdict() | {"gap_codes": list(column.gap_codes)}
         columns[name] |= {"fractional": cells.dtype.is_float(), "object": table.objects.get(name), "levels": None}
         columns[name]["missing"] = cells.null_count() / cells.len()
-        if table.columns[name].kind == "category":
+        if column.kind == "date":
+            columns[name]["timed"] = cells.dtype != pl.Date
+        elif column.kind == "number" and not column.filled_only:
+            sizes = Sizes.of(cells if cells.dtype.is_numeric() else cells.cast(pl.String).cast(pl.Int64))
+            columns[name]["sizes"] = sizes and list(sizes)
+        elif column.kind == "category" and not column.filled_only:
             levels = cells.drop_nulls().unique().cast(pl.String)
             columns[name]["levels"] = sorted(levels) if levels.len() <= MOST_STORED_LEVELS else None
     return {
@@ -53,8 +60,8 @@ def replay(recipe: Mapping[str, Any], source: Any, options: ReadOptions | None =
     try:
         options = ReadOptions(**(recipe["options"] | given.stated()))
         stored = dict(recipe["columns"].items())
-        known = {name: Column(entry["kind"], entry["spelling"], entry["declared"]) for name, entry in stored.items()}
-        fractional = [name for name, entry in stored.items() if entry["fractional"]]
+        earlier = {name: Earlier.of(entry) for name, entry in stored.items()}
+        known = {name: each.column for name, each in earlier.items()}
         gaps = {name: min(abs(entry.get("missing", 0.0)), 1.0) for name, entry in stored.items()}
         objects = {name: entry["object"] for name, entry in stored.items() if entry["object"]}
         levels = {name: [str(level) for level in entry["levels"]] for name, entry in stored.items() if entry["levels"]}
@@ -62,19 +69,22 @@ def replay(recipe: Mapping[str, Any], source: Any, options: ReadOptions | None =
         outputs = {name: known[dummies[name].column if name in dummies else name] for name in recipe["outputs"]}
         if any(column.kind not in get_args(Kind) for column in known.values()):
             raise KeyError("kind")
-    except (KeyError, TypeError, AttributeError) as error:
+    except (KeyError, TypeError, ValueError, AttributeError) as error:
         raise InputError(f"The result's reading decisions are damaged ({error}): run the selection again.") from error
 
     loaded = load(source, options)
     inherited = _inherited(options, given, loaded)
-    needed = _needed(loaded, known, _optional_keys(loaded, objects, gaps), inherited)
-    table = typed(needed, replace(options, categorical=(), numeric=()), known)
+    clocks = [column.clock for column in known.values() if column.clock]
+    present = set(map(loosely, loaded.frame.columns)) if clocks else ()
+    wanted = {clock: AS_WRITTEN for clock in clocks if loosely(clock) in present}
+    wanted |= {name: each.to_read for name, each in earlier.items()}
+    needed = _needed(loaded, wanted, _optional_keys(loaded, objects, gaps), inherited)
+    table = typed(needed, replace(options, categorical=(), numeric=()), wanted)
     # Whoever joins the output to the input by position must hear of every skipped row.
     notices = [replace(notice, warning=True) if notice.topic in _SKIPPED_ROWS else notice for notice in table.notices]
     notices += unheeded(given, loaded)
-    columns = {cells.name: cells for cells in table.frame.get_columns()}
-    # Whole values in a column of decimals must not change the output's schema from one file to the next.
-    columns |= {name: columns[name].cast(pl.Float64) for name in fractional if columns[name].dtype.is_integer()}
+    as_they_are = matching(given.numeric, known, "--numeric")
+    columns = {name: each.matched(table, name, name in as_they_are, notices) for name, each in earlier.items()}
     for name, seen in levels.items():
         if not known[name].declared:
             columns[name] = respelled(columns[name].cast(pl.String), seen)
@@ -86,6 +96,7 @@ def replay(recipe: Mapping[str, Any], source: Any, options: ReadOptions | None =
     frame = pl.DataFrame(list(columns.values()))
     frame = pl.DataFrame([dummies[name].dummy(frame, name) if name in dummies else columns[name] for name in outputs])
     kinds = {name: Column("number") if name in dummies else column for name, column in outputs.items()}
+    kinds |= {name: Column("boolean") for name, column in outputs.items() if column.filled_only}
     return replace(table, frame=frame, columns=kinds, notices=summarise(notices), objects=objects)
 
 

@@ -19,6 +19,7 @@ from fewer.reading.formats.records import read_records
 from fewer.reading.formats.statistical import read_statistical
 from fewer.reading.formats.workbook import read_workbook
 from fewer.reading.kinds.typist import typed
+from fewer.reading.kinds.zones import any_time_zone
 from fewer.reading.model import Cells, Column, Table
 from fewer.reading.names import distinct_names
 from fewer.reading.notices import Notice, listed
@@ -47,6 +48,7 @@ def unheeded(options: ReadOptions, cells: Cells) -> list[Notice]:
     return [Notice("unused options", message, len(flags), warning=True)] if flags else []
 
 
+@any_time_zone()
 def load(source: Any, options: ReadOptions, known: Mapping[str, Column] | None = None) -> Cells:
     """`known` are the columns of an earlier file, for a format that can give either a code or its label."""
     is_path = isinstance(source, str | os.PathLike)

@@ -68,7 +68,7 @@ def parse_dates(text: pl.Series, orders: list[str]) -> Reading:
         if differs.any() and readings[other].null_count() == best.null_count() and other != "ymd":
             doubtful = distinct.filter(differs)[0]
     dates = text.replace_strict(distinct, best, default=None, return_dtype=best.dtype)
-    return Reading(_narrowed(dates), order if depends else None, doubtful)
+    return Reading(narrowed(dates), order if depends else None, doubtful)
 
 
 def _iso_dates(text: pl.Series) -> pl.Series:
@@ -76,11 +76,12 @@ def _iso_dates(text: pl.Series) -> pl.Series:
     first = text.drop_nulls().first()
     size = len(first) if isinstance(first, str) and first[:4].isdigit() else 0
     if size == 19:
-        return _narrowed(text.str.to_datetime(f"%Y-%m-%d{str(first)[10:11].replace('%', '')}%H:%M:%S", strict=False))
+        return narrowed(text.str.to_datetime(f"%Y-%m-%d{str(first)[10:11].replace('%', '')}%H:%M:%S", strict=False))
     return text.str.to_date("%Y-%m-%d", strict=False) if size == 10 else text.clear(text.len()).cast(pl.Date)
 
 
-def _narrowed(moments: pl.Series) -> pl.Series:
+def narrowed(moments: pl.Series) -> pl.Series:
+    """As days, if no moment has a time of day."""
     days = moments.cast(pl.Date)
     return days if (days.cast(moments.dtype) == moments).all() else moments
 

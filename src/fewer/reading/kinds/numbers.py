@@ -1,5 +1,7 @@
 """Numbers as people write them: grouped, with either decimal mark, with a currency or a percent sign."""
 
+from collections.abc import Iterable
+
 import polars as pl
 
 MISSING_MARKERS = frozenset(
@@ -9,7 +11,8 @@ MISSING_MARKERS = frozenset(
 )
 """Lower case. They mean missing among numbers, dates and booleans; in a text column they are levels."""
 
-CODE = r"^'?(0\d+|\d{16,})$"
+CODE_DIGITS = 16
+CODE = rf"^'?(0\d+|\d{{{CODE_DIGITS},}})$"
 """Digits that a number would not keep: a leading zero, or more of them than a float holds."""
 EITHER_MARK = r"^[-+]?[1-9]\d{0,2}[.,]\d{3}$"
 
@@ -19,12 +22,31 @@ UNIT = (
     r"|°[cf]?|ms|sec|min|minute|hr|hour|day|week|month|yr|year)s?| [gmlhsWV]"
 )
 CLOCK = r"(?i)^(\d{1,3}):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))? ?([ap]m)?$"
+CLOCK_UNIT = "h:mm"
 
+_SAME_UNITS = {
+    "％": "%",
+    "USD": "$",
+    "US$": "$",
+    "EUR": "€",
+    "GBP": "£",
+    "INR": "₹",
+    "￥": "¥",
+    "JPY": "¥",
+    "Rs.": "Rs",
+}
+_SAME_UNITS |= {"kr.": "kr", "s": "sec", "minute": "min", "h": "hour", "hr": "hour", "yr": "year"}
+_SAME_UNITS |= {"sq ft": "sqft", "sq. ft": "sqft", "sq.ft": "sqft", "m²": "m2", "m³": "m3", "km²": "km2", "cm²": "cm2"}
 _LOOKALIKES = dict(zip("−–－．，％’\u2009０１２３４５６７８９", "---.,%' 0123456789", strict=True))
 
 
 def is_missing(cell: str | None) -> bool:
     return cell is None or cell.strip().lower() in MISSING_MARKERS
+
+
+def unit_of(signs: Iterable[str]) -> str | None:
+    """One name for the units and currency signs of a column, however they were spelt."""
+    return " and ".join(sorted({_SAME_UNITS.get(sign, sign) for sign in signs})) or None
 
 
 def _grammar(decimal: str, grouping: str) -> str:

@@ -32,7 +32,12 @@ def already_typed(cells: pl.Series) -> tuple[pl.Series, Kind]:
         return cells.dt.total_microseconds() / 1e6, "number"
     if dtype == pl.Time:
         return cells.cast(pl.Int64) / 1e9, "number"
-    if dtype.is_temporal():
+    if dtype == pl.Datetime:
+        # Through integers, since polars refuses other work on a column in a zone such as +05:30.
+        return cells.cast(pl.Int64).cast(pl.Datetime(cast(pl.Datetime, dtype).time_unit)).dt.cast_time_unit(
+            "us"
+        ), "date"
+    if dtype == pl.Date:
         return cells, "date"
     if dtype in (pl.Categorical, pl.Enum):
         return cells, "category"

@@ -11,12 +11,26 @@ import numpy as np
 import polars as pl
 
 from fewer.reading.kinds.dates import DATE_LIKE
+from fewer.reading.kinds.hints import names_a_key, names_a_quantity
 from fewer.reading.kinds.labels import FALSE, TRUE
-from fewer.reading.kinds.numbers import CLOCK, CODE, CURRENCY, EITHER_MARK, MISSING_MARKERS, UNIT, bare, fits
+from fewer.reading.kinds.numbers import (
+    CLOCK,
+    CLOCK_UNIT,
+    CODE,
+    CODE_DIGITS,
+    CURRENCY,
+    EITHER_MARK,
+    MISSING_MARKERS,
+    UNIT,
+    bare,
+    fits,
+    unit_of,
+)
 from fewer.reading.model import Kind
 
 BATCH_CELLS = 1_000_000
 MOSTLY = 0.9
+RARELY_PADDED = 0.05
 
 
 class Survey(NamedTuple):
@@ -35,11 +49,14 @@ class Survey(NamedTuple):
     doubtful_with_point: str | None
     dressed: int
     """Numbers with more than digits and a point."""
-    currencies: int
-    """How many different ones."""
-    units: int
+    currencies: list[str]
+    units: list[str]
+    percents: int
     clocks: int
     codes: int
+    widths: int
+    """How many different lengths the cells have."""
+    longest_code: int
     booleans: int
     dates: int
     lists: int
@@ -49,12 +66,12 @@ class Survey(NamedTuple):
     stray: str | None
     """A cell that is no number."""
 
-    def kind(self) -> Kind:
+    def kind(self, name: str) -> Kind:
         if not self.filled:
             return "empty"
         if self.booleans == self.filled:
             return "boolean"
-        if self._is_numeric() or self.clocks >= MOSTLY * self.filled:
+        if self._is_numeric(name) or self.clocks >= MOSTLY * self.filled:
             return "number"
         if self.dates >= MOSTLY * self.filled:
             return "date"
@@ -63,14 +80,27 @@ class Survey(NamedTuple):
         wordy = self.words >= 4 * self.filled and self.distinct > max(self.filled / 2, 10)
         return "text" if wordy else "category"
 
-    def _is_numeric(self) -> bool:
+    def _is_numeric(self, name: str) -> bool:
         """Stray text among many different numbers is a gap; among a few, as in 0, 1, "2+", it is a level."""
-        if self.units > 1 or (self.codes and not (self.with_point or self.with_comma)):
+        if " and " in (unit_of(self.units) or "") or self._is_codes(name):
             return False
         strays, distinct_strays = self.filled - self.numbers, max(self.distinct - self.distinct_numbers, 1)
         could_be_levels = self.distinct_numbers <= 10 and strays > 3 * distinct_strays
         rare = (strays <= 0.02 * self.filled and not could_be_levels) or (strays == 1 and self.numbers >= 4)
         return rare or (self.numbers >= self.filled / 2 and self.distinct_numbers >= 10 * distinct_strays)
+
+    def _is_codes(self, name: str) -> bool:
+        """Codes are padded to one width, or often. A stray zero before a few amounts makes no code of the rest."""
+        if not self.codes or self.with_point or self.with_comma:
+            return False
+        if self.longest_code >= CODE_DIGITS or names_a_key(name):
+            return True
+        return self.codes > RARELY_PADDED * self.filled or (self.widths == 1 and not names_a_quantity(name))
+
+    def unit(self) -> str | None:
+        if self.clocks > self.numbers:
+            return CLOCK_UNIT
+        return unit_of([*self.currencies, *self.units, *["%"] * bool(self.percents)])
 
     def shown_mark(self) -> str | None:
         """The decimal mark, if some cell allows only one."""
@@ -86,6 +116,12 @@ def trimmed(text: pl.Expr) -> pl.Expr:
 
 def is_marker(text: pl.Expr) -> pl.Expr:
     return text.str.to_lowercase().is_in(MISSING_MARKERS)
+
+
+def is_filled(cells: pl.Series) -> pl.Series:
+    if cells.dtype != pl.String:
+        return cells.is_not_null()
+    return next(convert([cells], ~is_marker(trimmed(pl.col("cell"))).fill_null(True)))
 
 
 def _batches(columns: list[pl.Series]) -> Iterator[tuple[list[pl.Series], pl.DataFrame]]:
@@ -146,10 +182,13 @@ def survey(columns: list[pl.Series]) -> Iterator[Survey]:
                 doubtful=value.filter("either").min(),
                 doubtful_with_point=value.filter("either", value.str.contains(".", literal=True)).min(),
                 dressed=count((point | comma) & value.cast(pl.Float64, strict=False).is_null()),
-                currencies=pl.col("currency").filter(point | comma).drop_nulls().n_unique(),
-                units=pl.col("unit").filter(point | comma).drop_nulls().n_unique(),
+                currencies=pl.col("currency").filter(point | comma).drop_nulls().unique(),
+                units=pl.col("unit").filter(point | comma).drop_nulls().unique(),
+                percents=count((point | comma) & value.str.contains("[%％]")),
                 clocks=count(pl.col("clock")),
                 codes=count(pl.col("code")),
+                widths=value.drop_nulls().str.len_bytes().n_unique(),
+                longest_code=value.filter("code").str.len_bytes().max().fill_null(0),
                 booleans=count(pl.col("boolean")),
                 dates=count(pl.col("date")),
                 lists=count(pl.col("list")),

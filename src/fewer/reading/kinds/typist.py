@@ -6,10 +6,11 @@ from dataclasses import dataclass, field
 import polars as pl
 
 from fewer.errors import InputError
-from fewer.reading.kinds.dates import parse_dates
+from fewer.reading.kinds.dates import narrowed, parse_dates
 from fewer.reading.kinds.labels import FALSE, TRUE, case_variants
-from fewer.reading.kinds.numbers import parse_clock, parse_numbers
+from fewer.reading.kinds.numbers import CLOCK_UNIT, CODE_DIGITS, parse_clock, parse_numbers, unit_of
 from fewer.reading.kinds.plain import already_typed, plain_numbers
+from fewer.reading.kinds.stamps import FORMS, stamps_in
 from fewer.reading.kinds.survey import MOSTLY, Survey, convert, is_marker, survey, trimmed
 from fewer.reading.model import Cells, Column, Kind, Table
 from fewer.reading.names import matching
@@ -68,30 +69,36 @@ class _Typist:
         """Settle a column that needs no survey, or else return it as text."""
         known = self.known.get(cells.name)
         if cells.dtype == pl.String:
-            plain = plain_numbers(cells) if known is None or known.kind == "number" else None
+            plain = plain_numbers(cells) if known is None or known.kind in ("number", "date") else None
             if plain is None:
                 return cells
             numbers, mark = plain
-            self._record(numbers, "number", mark)
+            if not self._record_stamps(numbers):
+                if known and known.kind == "date":
+                    return cells
+                self._record(numbers, "number", mark)
             self._note_markers(cells.name, numbers.null_count() - cells.null_count())
             if mark == ",":
                 self._note_format(cells.name, mark, numbers.len() - numbers.null_count())
         elif cells.null_count() == cells.len():
             return pl.Series(cells.name, dtype=pl.String).clear(cells.len())
         else:
+            unit = CLOCK_UNIT if cells.dtype == pl.Time else None
             cells, kind = already_typed(cells)
+            if kind == "number" and self._record_stamps(cells):
+                return None
             if known and known.kind != kind:
                 if kind in ("list", "text"):
                     raise InputError(
                         f"{quoted(cells.name)} holds {cells.dtype}, which cannot be read as a {known.kind}."
                     )
                 return _whole_if_possible(cells).cast(pl.String)
-            self._record(cells, kind)
+            self._record(narrowed(cells) if kind == "date" and not known else cells, kind, unit=unit)
         return None
 
     def settle(self, columns: list[pl.Series]) -> None:
         surveys = {cells.name: seen for cells, seen in zip(columns, survey(columns), strict=True)}
-        kinds = {name: self.known[name].kind if name in self.known else seen.kind() for name, seen in surveys.items()}
+        kinds = {name: self._kind(name, seen) for name, seen in surveys.items()}
         marks = {column.spelling for column in self.columns.values()} - {None}
         marks |= {seen.shown_mark() for name, seen in surveys.items() if kinds[name] == "number"} - {None}
         batches: dict[str, list[pl.Series]] = {}
@@ -101,6 +108,9 @@ class _Typist:
                 raise InputError(
                     f"{quoted(name)} has a cell of over {LONGEST_CELL:,} characters, the limit: shorten it."
                 )
+            is_long_digits = seen.longest_code >= CODE_DIGITS and seen.numbers == seen.filled
+            if is_long_digits and self._record_stamps(cells.str.strip_chars(" '").cast(pl.Int64, strict=False)):
+                continue
             if kinds[name] == "number":
                 batches.setdefault(self._number_format(name, seen, marks), []).append(cells)
             elif kinds[name] in _CONVERSIONS or seen.untidy:
@@ -118,6 +128,12 @@ class _Typist:
                     self._record_parsed(text, values, "boolean", None, seen)
                 else:
                     self._record_numbers(text, values, conversion[0], seen)
+
+    def _kind(self, name: str, seen: Survey) -> Kind:
+        if name not in self.known:
+            return seen.kind(name)
+        # Dates that were stored as numbers are parsed as numbers first.
+        return "number" if self.known[name].unit in FORMS and seen.numbers > seen.dates else self.known[name].kind
 
     def _number_format(self, name: str, seen: Survey, marks_in_file: set[str | None]) -> str:
         """A key of the conversions. Where both decimal marks occur, the commoner is tried first."""
@@ -143,10 +159,27 @@ class _Typist:
             self._note("ambiguous numbers", name, message, seen.numbers, warning=True)
         return mark
 
-    def _record(self, values: pl.Series, kind: Kind, spelling: str | None = None) -> None:
+    def _record(self, values: pl.Series, kind: Kind, spelling: str | None = None, unit: str | None = None) -> None:
         name = values.name
         self.values[name] = values
-        self.columns[name] = Column(kind, spelling, name in self.known and self.known[name].declared)
+        self.columns[name] = Column(kind, spelling, name in self.known and self.known[name].declared, unit)
+
+    def _record_stamps(self, numbers: pl.Series) -> bool:
+        """Record the numbers as dates, if that is what they are."""
+        name = numbers.name
+        known = self.known.get(name)
+        if (known and known.kind != "date") or not (stamps := stamps_in(numbers, expected=known is not None)):
+            return False
+        moments, form = stamps
+        self._record(narrowed(moments), "date", unit=form)
+        remedy = "" if known else "; use --numeric if they are quantities"
+        count = moments.len() - moments.null_count()
+        self._note("dates as numbers", name, f"read {counted(count, 'number')} as dates ({form}){remedy}.", count)
+        if lost := moments.null_count() - numbers.null_count():
+            example = numbers.filter(moments.is_null()).drop_nulls()[0]
+            message = f"{counted(lost, 'number')} among dates, such as {example}, read as missing."
+            self._note("stray numbers", name, message, lost, warning=True)
+        return True
 
     def _note(self, topic: str, name: str, message: str, count: int, warning: bool = False) -> None:
         self.notices.append(Notice(topic, f"{quoted(name)}: {message}", count, name, warning))
@@ -163,7 +196,7 @@ class _Typist:
         self, text: pl.Series, values: pl.Series, kind: Kind, spelling: str | None, seen: Survey
     ) -> None:
         name, parsed = text.name, values.len() - values.null_count()
-        self._record(values, kind, spelling)
+        self._record(values, kind, spelling, seen.unit() if kind == "number" else None)
         self._note_markers(name, values.len() - text.null_count() - seen.filled)
         if strays := seen.filled - parsed:
             lost = text.filter(values.is_null()).to_frame("cell").filter(~is_marker(_TEXT)).item(0, 0)
@@ -177,6 +210,8 @@ class _Typist:
         name = text.name
         spelling = mark if mark != ":" and (seen.doubtful or seen.shown_mark()) else None
         self._record_parsed(text, _whole_if_possible(values), "number", spelling, seen)
+        if not seen.unit() and self._record_stamps(self.values[name]):
+            return
         if mark == ":":
             self._note("times", name, f"read {counted(seen.clocks, 'time')} as seconds.", seen.clocks)
         elif seen.dressed:
@@ -184,8 +219,8 @@ class _Typist:
         if seen.shown_mark() == "," and seen.doubtful_with_point:
             message = f"beside decimal commas, the point in {quoted(seen.doubtful_with_point)} separates thousands."
             self._note("thousands", name, message, seen.numbers)
-        if seen.currencies > 1:
-            message = f"{seen.currencies} different currency signs were removed, and nothing was converted."
+        if " and " in (currencies := unit_of(seen.currencies) or ""):
+            message = f"the currency signs {currencies} were removed, and nothing was converted."
             self._note("currencies", name, message, seen.dressed, warning=True)
 
     def _record_dates(self, text: pl.Series, cleaned: pl.Series, seen: Survey, european: bool) -> None:

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
@@ -14,6 +14,7 @@ from fewer.reading.names import find, matching
 from fewer.reading.notices import Notice, counted, listed, quoted, summarise
 from fewer.reading.preparing import roles
 from fewer.reading.preparing.levels import Level, levels_of
+from fewer.reading.preparing.revising import revised, salvaged
 from fewer.reading.preparing.screening import flaw, reason_to_set_aside, without_extremes
 
 NOT_ASKED_FOR = "not matched by --only"
@@ -73,10 +74,6 @@ def prepare(
     if target in (group, time):
         raise InputError(f"The target {quoted(target)} cannot also be --group or --time.")
 
-    notices: list[Notice] = []
-    frame = _usable_rows(table, roles.labels(table, target, notices), time, notices)
-    y, decided = roles.checked_target(table, frame.get_column(target), task)
-
     kept = matching(keep, table.columns, "--keep")
     if target in kept:
         raise InputError(f"The target {quoted(target)} cannot also be a column to --keep.")
@@ -85,7 +82,13 @@ def prepare(
     left_out = _left_out(table, only, drop)
     left_out |= {name: role for name, role in [(group, "marks the groups"), (time, "orders the rows")] if name}
     left_out = {name: reason for name, reason in left_out.items() if name not in kept and name != target}
-    units, aside = _screen(table, frame.drop(target), left_out, kept, min_present, notices)
+
+    notices: list[Notice] = []
+    table = revised(table, target, left_out.keys() - {time})
+    frame = _usable_rows(table, roles.labels(table, target, notices), time, notices)
+    y, decided = roles.checked_target(table, frame.get_column(target), task, notices)
+    table = replace(table, columns=dict(table.columns))  # screening may read a column in another way
+    units, aside = _screen(table, frame.drop(target), y, left_out, kept, min_present, notices)
     if not units:
         reasons = Counter(reason.partition(":")[0] for reason in aside.values())
         why = ", ".join(f"{reason} ({count:,})" for reason, count in reasons.items()) or "the target is the only one"
@@ -112,7 +115,7 @@ def prepare(
         group=group,
         groups=None if group is None else roles.group_numbers(frame.get_column(group)),
         time=time,
-        times=None if time is None else roles.time_ranks(table, frame.get_column(time)),
+        times=None if time is None else roles.time_ranks(table, frame.get_column(_whole_moment(table, time))),
         notices=summarise(notice for notice in [*table.notices, *notices] if notice.column not in unused),
     )
 
@@ -126,6 +129,11 @@ def _usable_rows(table: Table, labels: pl.Series, time: str | None, notices: lis
     return frame
 
 
+def _whole_moment(table: Table, time: str) -> str:
+    """For a time of day, the date that it was joined to."""
+    return next((name for name, column in table.columns.items() if column.clock == time), time)
+
+
 def _left_out(table: Table, only: Sequence[str], drop: Sequence[str]) -> dict[str, str]:
     unwanted = table.columns.keys() - matching(only, table.columns, "--only") if len(only) else ()
     return dict.fromkeys(unwanted, NOT_ASKED_FOR) | dict.fromkeys(matching(drop, table.columns, "--drop"), DROPPED)
@@ -134,6 +142,7 @@ def _left_out(table: Table, only: Sequence[str], drop: Sequence[str]) -> dict[st
 def _screen(
     table: Table,
     frame: pl.DataFrame,
+    y: pl.Series,
     left_out: dict[str, str],
     kept: set[str],
     min_present: float | None,
@@ -149,13 +158,20 @@ def _screen(
         members = [without_extremes(columns[name], notices) for name in names if name not in left_out]
         if not members:
             aside[unit] = left_out[names[0]]
-        elif kept.isdisjoint(names) and (reason := reason_to_set_aside(table, members, min_present)):
+        elif kept.isdisjoint(names) and (reason := reason_to_set_aside(table, members, y, min_present)):
+            may_be_saved = names == [unit] and reason.startswith(("an ID", "free text"))
+            if may_be_saved and (saved := salvaged(members[0], table.columns[unit], y)):
+                units[unit], table.columns[unit] = [saved.cells], saved.column
+                notices.append(saved.notice)
+                continue
             aside[unit] = reason
             screened.setdefault(reason.partition(":")[0], []).append(unit)
         elif len(names) == 1:
             units[unit] = members
         else:
-            flaws = {cells.name: flaw(cells, table.columns[cells.name]) for cells in members if cells.name not in kept}
+            flaws = {
+                cells.name: flaw(cells, table.columns[cells.name], y) for cells in members if cells.name not in kept
+            }
             aside |= {name: why for name in names if (why := left_out.get(name) or flaws.get(name))}
             units[unit] = [cells for cells in members if cells.name not in aside]
     for reason, names in screened.items():

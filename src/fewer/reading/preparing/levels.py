@@ -30,7 +30,7 @@ def levels_of(table: Table, frame: pl.DataFrame) -> dict[str, Level]:
     named: list[tuple[str, Level]] = []
     for cells in frame:
         name, kind = cells.name, table.columns[cells.name].kind
-        if kind != "category" and not (kind == "boolean" and cells.null_count()):
+        if not (cells.null_count() if cells.dtype == pl.Boolean else kind == "category"):
             continue
         counts = _as_labels(cells).drop_nulls().alias("level").value_counts()
         common = sorted(counts.sort("count", "level", descending=[True, False])["level"].head(MOST_LEVELS))

@@ -3,14 +3,15 @@
 import numpy as np
 import polars as pl
 
-from fewer.data.task import Task, infer_task
+from fewer.data.task import ALWAYS_CLASSES, Task, infer_task, may_be_classes
 from fewer.errors import InputError
 from fewer.reading.kinds.labels import YES_OR_NO
 from fewer.reading.kinds.numbers import MISSING_MARKERS
 from fewer.reading.model import Table
 from fewer.reading.names import find
 from fewer.reading.notices import Notice, counted, quoted
-from fewer.reading.preparing.screening import identifier, is_constant, without_extremes
+from fewer.reading.preparing.identifiers import identifier
+from fewer.reading.preparing.screening import is_constant, without_extremes
 
 FEWEST_ROWS = 10
 _MAY_BE_A_CLASS = {"na", "none", "nil", "-", "--", "missing"}
@@ -29,7 +30,8 @@ def labels(table: Table, target: str, notices: list[Notice]) -> pl.Series:
     cells, column = table.frame.get_column(target), table.columns[target]
     if column.kind in ("date", "text", "list", "empty"):
         held = {"date": "dates", "text": "free text", "list": "lists", "empty": "no values"}[column.kind]
-        raise InputError(f"The target {quoted(target)} holds {held}: choose a column of classes or numbers.")
+        remedy = ", or pass --numeric if it is a quantity" if column.unit else ""
+        raise InputError(f"The target {quoted(target)} holds {held}: choose a column of classes or numbers{remedy}.")
     if cells.dtype != pl.String or column.declared:
         return without_extremes(cells, notices)
     classes = cells.drop_nulls().unique()
@@ -43,7 +45,7 @@ def labels(table: Table, target: str, notices: list[Notice]) -> pl.Series:
     return cells.set(cells.str.to_lowercase().is_in(markers).fill_null(False), None)
 
 
-def checked_target(table: Table, y: pl.Series, task: str) -> tuple[pl.Series, Task]:
+def checked_target(table: Table, y: pl.Series, task: str, notices: list[Notice]) -> tuple[pl.Series, Task]:
     """The labelled rows' target in the type that its task needs."""
     name, column = quoted(y.name), table.columns[y.name]
     if y.len() < FEWEST_ROWS:
@@ -59,7 +61,16 @@ def checked_target(table: Table, y: pl.Series, task: str) -> tuple[pl.Series, Ta
     if decided == "regression":
         if column.kind == "category":
             raise InputError(f"Regression needs numbers, but {name} holds {quoted(y[0])}: use --numeric or --task.")
+        if not stated_quantity and may_be_classes(y):
+            message = (
+                f"The target {name} has only {y.n_unique()} different whole numbers, and was taken as a quantity; "
+                "if they are codes for classes, use --task classification."
+            )
+            notices.append(Notice("task", message, y.n_unique(), y.name, warning=True))
         return y.cast(pl.Float64), decided
+    if task == "auto" and column.kind == "number" and y.n_unique() > ALWAYS_CLASSES:
+        message = f"Took the {y.n_unique()} numbers of {name} as codes for classes; --task regression overrides this."
+        notices.append(Notice("task", message, y.n_unique(), y.name))
     if y.n_unique() > max(y.len() / 2, FEWEST_ROWS):
         raise InputError(
             f"The target {name} has {y.n_unique():,} classes in {y.len():,} rows, too many to learn. "

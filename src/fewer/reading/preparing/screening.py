@@ -1,6 +1,5 @@
 """Reasons for which a column cannot help a model on new rows."""
 
-import re
 from typing import cast
 
 import numpy as np
@@ -8,24 +7,15 @@ import polars as pl
 
 from fewer.reading.model import Column, Table
 from fewer.reading.notices import Notice, counted, quoted
+from fewer.reading.preparing.identifiers import identifier
 
-ID_SHARE = 0.95
-FEWEST_ID_ROWS = 10
-"""Among fewer values, all may differ by chance."""
 NESTED_MIN_PRESENT = 0.2
 LARGEST_NUMBER = float(np.finfo(np.float32).max)
 
-_ID_NAME = re.compile(
-    r"(?i:(^|[\W_])(id|ids|pid|uid|uuid|guid|key|idx|zip|phone|sku|isbn|ssn)($|[\W_\d]))"
-    r"|[a-z](Id|ID|Key|No|Number)$"
-    r"|(?i:(^|[\W_])(no|nr|nbr|num|number|code)\.?$|#$|^(index|row|row_?names?|unnamed: ?\d+|__index_level_0__)$)"
-    r"|(?i:^(user|customer|client|patient|order|item|product|row|record|sample|case|member|account)id$)"
-)
-_TIME_NAME = re.compile(r"(?i)time|date|epoch|(^|_)(ts|at)$")
 _UNUSABLE = {"text": "free text", "list": "holds lists", "empty": "empty"}
 
 
-def reason_to_set_aside(table: Table, cells: list[pl.Series], min_present: float | None) -> str | None:
+def reason_to_set_aside(table: Table, cells: list[pl.Series], y: pl.Series, min_present: float | None) -> str | None:
     """Why the unit made of these columns is no candidate, or None."""
     first = cells[0]
     if len(cells) > 1:
@@ -38,48 +28,21 @@ def reason_to_set_aside(table: Table, cells: list[pl.Series], min_present: float
         min_present = NESTED_MIN_PRESENT if first.name in table.nested else 0
     if present / first.len() < min_present:
         return f"rarely filled: {present / first.len():.1%} of rows, under --min-present {min_present:g}"
-    reasons = [flaw(column, table.columns[column.name]) for column in cells]
+    reasons = [flaw(column, table.columns[column.name], y) for column in cells]
     return reasons[0] if all(reasons) else None
 
 
-def flaw(cells: pl.Series, column: Column) -> str | None:
+def flaw(cells: pl.Series, column: Column, y: pl.Series) -> str | None:
     if column.kind in _UNUSABLE:
         return _UNUSABLE[column.kind]
     if is_constant(cells):
         return "constant"
-    return None if column.declared else identifier(cells, column)
+    return None if column.declared else identifier(cells, column, y)
 
 
 def is_constant(cells: pl.Series) -> bool:
     """One value and no gaps: a value that is sometimes missing can still tell rows apart."""
     return not cells.null_count() and cells[0] == cells[-1] and cells.min() == cells.max()
-
-
-def identifier(cells: pl.Series, column: Column) -> str | None:
-    """Says so if the column only names its rows. Being unique is not enough for a number: prices are unique too."""
-    present = cells.len() - cells.null_count()
-    if present < FEWEST_ID_ROWS or column.kind not in ("number", "category"):
-        return None
-    if column.kind == "number" and not _looks_assigned(cells, present):
-        return None
-    distinct = cells.drop_nulls().n_unique()
-    return f"an ID: {distinct:,} different values in {present:,} rows" if distinct > ID_SHARE * present else None
-
-
-def _looks_assigned(numbers: pl.Series, present: int) -> bool:
-    if _ID_NAME.search(numbers.name):
-        return numbers.dtype.is_integer() or bool((numbers == numbers.floor()).all())
-    if not numbers.dtype.is_integer():
-        return False
-    low, high = cast(int, numbers.min()), cast(int, numbers.max())
-    span = high - low + 1
-    if span < ID_SHARE * present:
-        return False
-    # Measurements this crowded would repeat; the caller checks that these do not.
-    crowded = span <= 1.1 * present or span <= min(4 * present, present**2 / 40)
-    counts_rows = crowded or (span <= 3 * present and numbers.drop_nulls().is_sorted())
-    serial = low >= 10**8 and span < low / 10 and not _TIME_NAME.search(numbers.name)
-    return counts_rows or serial
 
 
 def without_extremes(cells: pl.Series, notices: list[Notice]) -> pl.Series:
