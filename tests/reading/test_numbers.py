@@ -109,6 +109,7 @@ SHUFFLED = RANDOM.permutation(ROWS)
         ("x", COUNT + 1, COUNT / 40 + NOISE, False),
         ("x", COUNT + 5001, np.sort(NOISE)[::-1], False),
         ("x", COUNT + 5001, np.repeat(list("bacbac"), 25), False),
+        ("x", COUNT + 1.0, np.sort(NOISE), False),
         ("x", SHUFFLED + 1, SHUFFLED > 60, False),
         ("sample_id", SHUFFLED + 40, SHUFFLED / 40 + NOISE, False),
     ],

@@ -53,6 +53,11 @@ def test_any_days_under_a_telling_name(days):
     assert read(numbers.to_frame()).frame["due_date"].to_list() == days
 
 
+def test_days_as_a_spreadsheet_counts_them():
+    frame = read(pl.DataFrame({"Start date": [45322.25, None], "day": [45322, 36526], "pay": [45322, 36526]})).frame
+    assert frame.rows() == [(datetime(2024, 1, 31, 6), date(2024, 1, 31), 45322), (None, date(2000, 1, 1), 36526)]
+
+
 def test_no_date_as_a_number_and_the_way_back(tmp_path):
     cells = [*HOURS.strftime("%Y%m%d"), 0, 99999999, 20190231]
     values, table = read_column(tmp_path, cells)

@@ -58,7 +58,7 @@ def _are_classes(distinct: np.ndarray, counts: np.ndarray, is_named: bool) -> bo
         return True
     if len(distinct) > MOST_CLASS_CODES + 1 or counts.mean() < ROWS_PER_CLASS:
         return False
-    if is_named or (_has_families(distinct) and np.median(counts) >= ROWS_PER_CLASS):
+    if is_named or (np.median(counts) >= ROWS_PER_CLASS and _has_families(distinct[counts >= ROWS_PER_CLASS])):
         return True
     numbered_from_the_start = distinct[0] in (0, 1) and distinct[-1] <= min(1.5 * len(distinct), MOST_CLASS_CODES)
     # A quantity often piles up at zero, which says nothing of its shape.

@@ -11,6 +11,7 @@ _KEY = re.compile(
 _MOMENT = re.compile(
     r"(^|\b\w*)(time(stamp)?|date|datum|epoch)s?\b|\b(unix\w*|ts|dt|when|created|updated)\b|ed (at|on)$"
 )
+_DATE = re.compile(r"\b(date|datum|datetime|timestamp)\b|^day$")
 _DURATION = re.compile(r"\b(duration|elapsed|length|spent|taken|total|wait\w*|lap|pace|run ?time|delay)\b")
 _QUANTITY = re.compile(
     r"\b(year|yr|month|week|day|hour|minute|age|temp|temperature|celsius|kelvin|degree|angle|distance|dist|km|mile"
@@ -25,6 +26,10 @@ def names_a_key(name: str) -> bool:
 
 def names_a_moment(name: str) -> bool:
     return bool(_MOMENT.search(_words(name))) and not names_a_duration(name)
+
+
+def names_a_date(name: str) -> bool:
+    return bool(_DATE.search(_words(name)))
 
 
 def names_a_duration(name: str) -> bool:

@@ -1,4 +1,4 @@
-"""Moments that are stored as numbers: the digits of a date, as in 20110131, or a count of ticks since 1970."""
+"""Moments stored as numbers: a date's digits, as in 20110131, ticks since 1970, or a spreadsheet's count of days."""
 
 import re
 from typing import NamedTuple, cast
@@ -6,7 +6,7 @@ from typing import NamedTuple, cast
 import numpy as np
 import polars as pl
 
-from fewer.reading.kinds.hints import names_a_key, names_a_moment, names_a_quantity
+from fewer.reading.kinds.hints import names_a_date, names_a_key, names_a_moment, names_a_quantity
 
 DIGIT_FORMS = {6: "yyyymm", 8: "yyyymmdd", 10: "yyyymmddhh", 12: "yyyymmddhhmm", 14: "yyyymmddhhmmss"}
 TICKS_PER_SECOND = {
@@ -15,7 +15,8 @@ TICKS_PER_SECOND = {
     "microseconds since 1970": 10**6,
     "nanoseconds since 1970": 10**9,
 }
-FORMS = {*DIGIT_FORMS.values(), *TICKS_PER_SECOND}
+SHEET_DAYS = "spreadsheet days"
+FORMS = {*DIGIT_FORMS.values(), *TICKS_PER_SECOND, SHEET_DAYS}
 
 _YEAR = 31_556_952
 _PLAUSIBLE = (10 * _YEAR, 80 * _YEAR)
@@ -24,6 +25,8 @@ _RECENT = (32 * _YEAR, 62 * _YEAR)
 """From 2002 to 2032, which leaves out serial numbers from 1000000001 and telephone numbers from 201."""
 _DIGITS = re.compile(r"(19|20)\d\d(0[1-9]|1[0-2])(\d\d){0,4}")
 _SMALLEST = 190001
+_SHEET_1970 = 25_569
+_SHEET_PLAUSIBLE = (_SHEET_1970 + 3_652, _SHEET_1970 + 29_220)
 _FEWEST_BY_SHAPE = 10
 """Fewer different values may look like moments by chance."""
 _FEWEST_BY_ORDER = 50
@@ -39,7 +42,11 @@ class Stamps(NamedTuple):
 def stamps_in(numbers: pl.Series, expected: bool = False) -> Stamps | None:
     """The moments that these numbers stand for, if any. `expected` says that the column is known to hold dates."""
     largest = cast(float | None, numbers.max())
-    if largest is None or not _SMALLEST <= largest < 2**63 or numbers.dtype == pl.Float32:
+    if largest is None or not _SHEET_PLAUSIBLE[0] <= largest < 2**63:
+        return None
+    if largest <= _SHEET_PLAUSIBLE[1]:
+        return _sheet_days(numbers) if expected or names_a_date(numbers.name) else None
+    if largest < _SMALLEST or numbers.dtype == pl.Float32:
         return None
     # Nearly every column of large numbers is turned away on one cell, which is quick on a wide table.
     if not any(_is_blank(cell) or _forms(cell) for cell in (numbers[0], numbers[-1])):
@@ -58,6 +65,13 @@ def stamps_in(numbers: pl.Series, expected: bool = False) -> Stamps | None:
         if named or _shaped_like_moments(filled, form):
             return Stamps(_moments(numbers, form), form)
     return None
+
+
+def _sheet_days(numbers: pl.Series) -> Stamps | None:
+    if cast(float, numbers.min()) < _SHEET_PLAUSIBLE[0]:
+        return None
+    seconds = ((numbers.cast(pl.Float64) - _SHEET_1970) * 86_400).round().cast(pl.Int64)
+    return Stamps((seconds * 10**6).cast(pl.Datetime("us")), SHEET_DAYS)
 
 
 def _is_blank(number: float | None) -> bool:

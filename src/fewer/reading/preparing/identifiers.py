@@ -52,10 +52,10 @@ def predicts(numbers: pl.Series, y: pl.Series) -> bool:
 
 
 def _looks_assigned(numbers: pl.Series, present: int) -> bool:
-    if names_a_key(numbers.name):
-        return numbers.dtype.is_integer() or bool((numbers == numbers.floor()).all())
-    if not numbers.dtype.is_integer():
+    if numbers.dtype.is_float() and ((numbers[0] or 0) % 1 or not (numbers == numbers.floor()).all()):
         return False
+    if names_a_key(numbers.name):
+        return True
     low, high = cast(int, numbers.min()), cast(int, numbers.max())
     span = high - low + 1
     if span < ID_SHARE * present:
