@@ -119,7 +119,7 @@ def test_refusals(values, options, message):
 
 
 def test_values_beyond_float32_are_named():
-    dataset = prepared({"ratio": [np.inf, -1e39, *range(ROWS - 2)]})
+    dataset = prepared({"ratio": [np.inf, -1e39, *np.arange(ROWS - 2) / 2]})
     assert dataset.X["ratio"][:3].to_list() == [None, None, 0]
     assert "'ratio': 2 values infinite or beyond float32" in warnings_of(dataset)
 
