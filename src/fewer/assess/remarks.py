@@ -57,7 +57,8 @@ def no_scores(study: Study, finished: bool) -> str:
 
 
 def leaks_in(study: Study) -> list[Leak]:
-    return find_leaks(study.sample, study.target.values, bool(study.target.n_classes), study.layout.groups, study.names)
+    y = study.target.values if study.target.n_classes else study.dataset.y.to_numpy()  # a cap would hide an exact sum
+    return find_leaks(study.sample, y, bool(study.target.n_classes), study.layout.groups, study.names)
 
 
 def too_good(outer: Outer, features: list[str]) -> list[Leak]:
@@ -73,6 +74,7 @@ def too_good(outer: Outer, features: list[str]) -> list[Leak]:
 
 def data_warnings(study: Study) -> list[str]:
     warnings = [*study.splitting.warnings, *(notice.message for notice in study.dataset.notices if notice.warning)]
+    warnings += study.whole.notes
     label, fewest = min(study.target.counts.items(), key=lambda each: each[1], default=(None, FEW_OF_A_CLASS))
     if len(study.target) < FEW_ROWS:
         warnings.append(f"With only {len(study.target)} rows, both the choice and its scores are rough.")

@@ -84,7 +84,7 @@ class Scoring:
     model: Annotated[str | None, option("NAME")] = None
     """forest (the default), tree, linear, boosting, lightgbm, xgboost or knn."""
     scoring: Annotated[str | None, option("NAME", "--metric")] = None
-    """A scikit-learn scorer's name, or mse, rmse, mae or log_loss. By default it suits the task."""
+    """A scikit-learn scorer's name, or mse, rmse, capped_rmse, mae or log_loss. By default it suits the task."""
     task: Annotated[Literal["auto", "classification", "regression"] | None, option("NAME")] = None
     """By default it is inferred from the target."""
     group: Annotated[str | None, option("COL")] = None

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable
-from datetime import date
+from datetime import date, datetime
 from enum import IntEnum
 from functools import cached_property
 from numbers import Number
@@ -177,18 +177,17 @@ class Columns:
         return codes.to_numpy(), [*levels, None]
 
     def moments(self, column: int) -> pl.Series:
-        """A column of dates or timestamps, on its local clock."""
+        """A column of dates or timestamps. Those with a zone are in UTC, as they are when a file is read."""
         if is_pandas_dataframe(self.X):
             cells = self.X.iloc[:, column]
-            cells = cells.dt.tz_localize(None) if getattr(cells.dtype, "tz", None) else cells
-            return pl.Series(cells.astype("datetime64[us]").to_numpy())
+            if cells.dtype == object:
+                cells = nw.get_native_namespace(self.X).to_datetime(cells, utc=True)
+            return pl.Series(cells.to_numpy(dtype="datetime64[us]", na_value=np.datetime64("NaT")))
         if self.is_frame:
-            return (
-                self._polars.to_series(column).cast(pl.Datetime("us"))
-                if self.holds[column] == Holds.DATES
-                else (self._polars.to_series(column).dt.replace_time_zone(None))
-            )
-        return pl.Series(self.X[:, column].astype("datetime64[us]"))
+            return self._polars.to_series(column).cast(pl.Datetime("us"))
+        cells = self.X[:, column]
+        cells = np.where(cells == cells, cells, None) if cells.dtype == object else cells  # NumPy refuses pandas' NaT
+        return pl.Series(cells.astype("datetime64[us]"))
 
     def _pandas_holds(self, column: int, dtype: Any) -> Holds:
         if dtype.name == "object":
@@ -207,7 +206,11 @@ class Columns:
 
     @cached_property
     def _polars(self) -> pl.DataFrame:
-        return nw.from_native(self.X, eager_only=True).to_polars()
+        frame = nw.from_native(self.X, eager_only=True)
+        if not isinstance(self.X, pl.DataFrame):  # polars refuses a zone such as +05:30
+            zoned = [name for name, dtype in frame.schema.items() if getattr(dtype, "time_zone", None)]
+            frame = frame.with_columns(nw.col(zoned).dt.convert_time_zone("UTC")) if zoned else frame
+        return frame.to_polars()
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if not name.startswith("_")}
@@ -227,6 +230,8 @@ def _objects_hold(cells: Iterable[Any]) -> Holds:
     kinds = {type(cell) for cell in cells} - {type(None)}
     if all(issubclass(kind, Number | np.bool_) for kind in kinds):
         return Holds.NUMBERS
+    if all(issubclass(kind, datetime) for kind in kinds):  # pandas keeps a mix of zones as objects
+        return Holds.TIMESTAMPS
     return Holds.DATES if kinds == {date} else Holds.LEVELS
 
 

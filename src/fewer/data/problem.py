@@ -43,6 +43,8 @@ class Problem:
     """Passed to the scorer, and sliced likewise."""
     importance_getter: Callable[[Any], np.ndarray] | None = None
     """From a fitted estimator to one importance per feature, in place of our own reading of it."""
+    notes: Sequence[str] = ()
+    """What the user should know about how it was posed."""
 
     @cached_property
     def widths(self) -> np.ndarray:

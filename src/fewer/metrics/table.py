@@ -34,6 +34,8 @@ class Metric:
     """If it is for two classes only, the metric to use for more."""
     needs_every_class: bool = False
     takes_weights: bool = True
+    caps: bool = False
+    """Whether the target's far values are pulled in, for fitting as for scoring."""
     scorer: Callable[..., float] | None = None
     """In place of a formula, a scikit-learn scorer to call once for each fit."""
     is_named: bool = True
@@ -59,6 +61,7 @@ _ROWS = [
     Metric("explained_variance", "explained variance", 1, "values", f.explained_variance, "mean"),
     Metric("neg_mean_squared_error", "MSE", -1, "values", Summed(f.squared), "mean", "mse"),
     Metric("neg_root_mean_squared_error", "RMSE", -1, "values", Summed(f.squared, f.root), "mean", "rmse"),
+    Metric("neg_capped_rmse", "capped RMSE", -1, "values", Summed(f.squared, f.root), "mean", caps=True),
     Metric("neg_mean_absolute_error", "MAE", -1, "values", Summed(f.absolute), "median", "mae"),
     Metric("neg_mean_absolute_percentage_error", "mean absolute percentage error", -1, "values", f.relative),
     Metric("neg_median_absolute_error", "median absolute error", -1, "values", f.median_error, takes_weights=False),

@@ -6,18 +6,21 @@ from typing import Any
 from fewer.data.split import Split
 from fewer.data.target import Target
 from fewer.models.named import FEW_ROWS
+from fewer.selection.steadying import has_thin_classes, rests_on_few_rows
 
 
-def default_scoring(estimator: Any, target: Target) -> str:
-    """Never plain accuracy, which rewards ignoring a rare class."""
+def default_scoring(estimator: Any, target: Target, *, steadies: bool = True) -> str:
+    """Never plain accuracy, which rewards ignoring a rare class, nor (if it `steadies`) what a few rows decide."""
     if target.task == "regression":
-        return "neg_root_mean_squared_error"
+        return "neg_capped_rmse" if steadies and rests_on_few_rows(target) else "neg_root_mean_squared_error"
     gives_probabilities = hasattr(estimator, "predict_proba")
     if not target.is_vector:
         return "f1_macro"
     if target.n_classes == 2 and (gives_probabilities or hasattr(estimator, "decision_function")):
         return "roc_auc"
-    return "neg_log_loss" if gives_probabilities else "balanced_accuracy"
+    if not gives_probabilities:
+        return "balanced_accuracy"
+    return "neg_brier_score" if steadies and has_thin_classes(target) else "neg_log_loss"
 
 
 def with_default_repeats(split: Split, estimator: Any, search: Any, n_rows: int) -> Split:

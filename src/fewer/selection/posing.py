@@ -9,7 +9,7 @@ import numpy as np
 from sklearn.base import is_classifier, is_regressor
 from sklearn.pipeline import Pipeline
 
-from fewer.data.columns import Columns
+from fewer.data.columns import Columns, Holds
 from fewer.data.problem import Problem
 from fewer.data.seeding import seeded
 from fewer.data.split import Fold, Split
@@ -23,6 +23,7 @@ from fewer.models.named import named_model
 from fewer.models.plain.intake import with_model
 from fewer.models.plain.numbered_classes import NumberedClasses
 from fewer.selection.defaults import default_scoring, with_default_repeats
+from fewer.selection.steadying import capped, notes_on
 
 
 def pose(
@@ -39,6 +40,7 @@ def pose(
     feature_groups: Any = None,
     fit_params: Mapping[str, Any] | None = None,
     seed: int = 0,
+    steadies: bool = True,
 ) -> Problem:
     """`estimator` may be a model's name, and `cv` a `Split`. None, for either or for `scoring`, is our own choice."""
     table = _table(X)
@@ -54,13 +56,14 @@ def pose(
     if family_of(estimator).name == "xgboost" and target.classes.tolist() != list(range(target.n_classes)):
         estimator = estimator if isinstance(estimator, Pipeline) else NumberedClasses(estimator)
     weights = None if sample_weight is None else _weights(sample_weight, table.n_rows)
-    scoring = default_scoring(estimator, target) if scoring is None else scoring
-    metric = metric_for(
-        scoring, estimator, target.n_classes, is_vector=target.is_vector, is_weighted=weights is not None
-    )
+    asked = default_scoring(estimator, target, steadies=steadies) if scoring is None else scoring
+    metric = metric_for(asked, estimator, target.n_classes, is_vector=target.is_vector, is_weighted=weights is not None)
+    notes = notes_on(target, metric, is_default=scoring is None)
+    target = capped(target) if metric.caps else target
+    _check_something_varies(table)
     units, test_weights = Units(table, feature_groups), weights if metric.takes_weights else None
     by_row = {"weights": weights, "test_weights": test_weights, "fit_params": fit_params or {}}
-    problem = replace(Problem(table, target, units, estimator, metric, split, (), seed), **by_row)
+    problem = replace(Problem(table, target, units, estimator, metric, split, (), seed, notes=notes), **by_row)
     return with_model(with_folds(problem, split, seed), seeded(estimator, seed))
 
 
@@ -80,6 +83,20 @@ def _table(X: Any) -> Columns:
     if not table.is_frame and table.X.dtype.kind == "c":
         raise InputError("Complex data not supported; pass the real and imaginary parts as columns of their own.")
     return table
+
+
+def _check_something_varies(table: Columns) -> None:
+    """A value that is sometimes missing varies too. Nearly always the first column settles it."""
+    is_number = table.holds == Holds.NUMBERS
+    for block in (np.flatnonzero(is_number)[:1], *table.blocks(is_number)):
+        values = table.numbers(block) if len(block) else np.empty((1, 0))
+        if ((values != values[0]) & ~(np.isnan(values) & np.isnan(values[0]))).any():
+            return
+    for column in np.flatnonzero(~is_number).tolist():
+        is_text = table.holds[column] == Holds.LEVELS
+        if np.ptp(table.levels(column)[0]) if is_text else table.moments(column).n_unique() > 1:
+            return
+    raise InputError("Every column of X is constant or empty, so there is nothing to select from.")
 
 
 def _per_row(name: str, values: Any, n_rows: int) -> np.ndarray:

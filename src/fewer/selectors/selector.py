@@ -191,7 +191,8 @@ class Selector(CallbackSupportMixin, SelectorMixin, MetaEstimatorMixin, BaseEsti
         self.front_ = {each.size: scored(each) for each in selection.front}
         self.pareto_front_ = [scored(each) for each in history.best_by_cost or undominated(selection.front, cost)]
         self.verdicts_ = {name: units.mask(named) for name, named in selection.verdicts.items()}
-        self.engine_, self.model_, self.notes_ = selection.engine, problem.estimator, selection.notes
+        self.engine_, self.model_ = selection.engine, problem.estimator
+        self.notes_ = [*problem.notes, *selection.notes]
         self.search_, self.best_params_ = selection.plan, selection.best_params
         self.scoring_ = problem.metric.name if problem.metric.is_named else problem.metric.scorer
         self._pipeline = pipeline_for(problem, selection.subset, is_ours=isinstance(self.estimator, str))

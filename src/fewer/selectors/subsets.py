@@ -47,6 +47,7 @@ def score_subsets(
         sample_weight=sample_weight,
         feature_groups=feature_groups,
         seed=seed_from(random_state),
+        steadies=False,  # bare scores could not say that the metric is another
     )
     units = [problem.units.subset(subset) for subset in subsets]
     if not all(units):
