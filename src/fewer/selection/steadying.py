@@ -12,7 +12,7 @@ MOST_KEPT = 0.6
 FEW_DECIDE = 50
 """The variance rests on few rows if it is spread no wider than over this many equal ones."""
 MANY_CLASSES = 4
-ROWS_PER_CLASS, ENOUGH_ROWS = 100, 1_000
+ENOUGH_ROWS = 1_000
 """A probability of 0 adds 36 to the summed log loss, which is lost only among many rows."""
 
 
@@ -45,7 +45,7 @@ def rests_on_few_rows(target: Target) -> bool:
 
 def has_thin_classes(target: Target) -> bool:
     """Whether a log loss would mostly count the rows whose class was given no chance."""
-    return target.n_classes >= MANY_CLASSES and len(target) < min(ROWS_PER_CLASS * target.n_classes, ENOUGH_ROWS)
+    return target.n_classes >= MANY_CLASSES and len(target) < ENOUGH_ROWS
 
 
 def notes_on(target: Target, metric: Metric, *, is_default: bool) -> list[str]:
