@@ -87,7 +87,8 @@ def test_a_table_with_nothing_in_it(table):
 
 @pytest.mark.parametrize("last", [[1.0, None], ["a", "b"], ["a", None], pd.to_datetime(["2020-01-01", None]).tolist()])
 def test_one_column_that_varies_is_something(last):
-    assert len(pose("linear", pd.DataFrame({"flat": 1, "last": last * 10}), np.arange(20) % 2).units) == 2
+    table = pd.DataFrame({"flat": 1, "last": last * 10})
+    assert len(pose("linear", table, np.arange(20) % 2, search="auto").units) == 2
 
 
 @pytest.mark.parametrize("zone", ["Asia/Tokyo", "+05:45"])

@@ -60,7 +60,8 @@ def pose(
     metric = metric_for(asked, estimator, target.n_classes, is_vector=target.is_vector, is_weighted=weights is not None)
     notes = notes_on(target, metric, is_default=scoring is None)
     target = capped(target) if metric.caps else target
-    _check_something_varies(table)
+    if search is not None:
+        _check_something_varies(table)
     units, test_weights = Units(table, feature_groups), weights if metric.takes_weights else None
     by_row = {"weights": weights, "test_weights": test_weights, "fit_params": fit_params or {}}
     problem = replace(Problem(table, target, units, estimator, metric, split, (), seed, notes=notes), **by_row)
