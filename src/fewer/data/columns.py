@@ -185,7 +185,7 @@ class Columns:
             return pl.Series(cells.to_numpy(dtype="datetime64[us]", na_value=np.datetime64("NaT")))
         if self.is_frame:
             return self._polars.to_series(column).cast(pl.Datetime("us"))
-        cells = self.X[:, column]
+        cells = np.asarray(self.X[:, column])
         cells = np.where(cells == cells, cells, None) if cells.dtype == object else cells  # NumPy refuses pandas' NaT
         return pl.Series(cells.astype("datetime64[us]"))
 
