@@ -186,7 +186,8 @@ class Columns:
         if self.is_frame:
             return self._polars.to_series(column).cast(pl.Datetime("us"))
         cells = np.asarray(self.X[:, column])
-        cells = np.where(cells == cells, cells, None) if cells.dtype == object else cells  # NumPy refuses pandas' NaT
+        if cells.dtype == object:  # NumPy refuses pandas' NaT
+            cells = np.array([cell if cell == cell else None for cell in cells], object)
         return pl.Series(cells.astype("datetime64[us]"))
 
     def _pandas_holds(self, column: int, dtype: Any) -> Holds:
