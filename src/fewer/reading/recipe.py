@@ -72,7 +72,7 @@ def replay(recipe: Mapping[str, Any], source: Any, options: ReadOptions | None =
     except (KeyError, TypeError, ValueError, AttributeError) as error:
         raise InputError(f"The result's reading decisions are damaged ({error}): run the selection again.") from error
 
-    loaded = load(source, options)
+    loaded = load(source, options, known)
     inherited = _inherited(options, given, loaded)
     clocks = [column.clock for column in known.values() if column.clock]
     present = set(map(loosely, loaded.frame.columns)) if clocks else ()
