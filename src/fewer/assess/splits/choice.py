@@ -7,16 +7,19 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
+from scipy.stats import rankdata
 
 from fewer.assess.findings import SplitSummary, SplitTrial
 from fewer.assess.splits.copies import copy_groups
-from fewer.assess.splits.suspects import group_suspects, time_suspects
-from fewer.assess.splits.trial import Gap, large_gap
-from fewer.data.split import Split
+from fewer.assess.splits.crossed import CrossedSplit, keeping_together
+from fewer.assess.splits.inquiry import Inquiry
+from fewer.assess.splits.keys import counts_up
+from fewer.assess.splits.layout import Layout
+from fewer.assess.splits.trial import Gap, Trial
 from fewer.errors import InputError
 from fewer.reading import Dataset
 
-ROW_ORDER = "row order"
+UNDO = "--split shuffled overrides this."
 
 
 @dataclass(frozen=True)
@@ -40,41 +43,35 @@ def choose_split(
     threads: int,
 ) -> Splitting:
     """`prepare_again(group=...)` or `(time=...)` gives the dataset with a column in that role."""
-    if dataset.group or dataset.time or layout.splitter is not None:
-        return _as_asked(dataset, layout)
+    asked = _as_asked(dataset, layout)
+    if dataset.time or layout.splitter is not None or (dataset.group and not may_switch):
+        return asked
     y, classify = dataset.y.to_numpy(), dataset.task == "classification"
-    source = dataset.frame.drop(dataset.y.name)
-    suspects = [*time_suspects(source, y, classify), *group_suspects(source, set(dataset.X.columns), y, classify)]
-    trials = (large_gap(suspect, dataset.X, y, dataset.task, scoring, seed, threads) for suspect in suspects)
-    gaps = [gap for gap in trials if gap]
-    # Of each kind the first suspect is the likeliest: subjects, rather than the ages that they share.
-    likeliest = {gap.suspect.kind: gap for gap in reversed(gaps) if gap.suspect.decisive}
-    widest = max(likeliest.values(), key=lambda gap: gap.ratio, default=None)
-    if widest is None or not may_switch:
-        shuffled = _as_asked(dataset, layout)
-        warnings = (
-            [f"The scores are of shuffled folds, as asked, and probably flatter: {_figures(widest)}."] if widest else []
-        )
-        questions = [_question(gap) for gap in gaps if widest is None]
-        return replace(
-            shuffled, split=replace(shuffled.split, trials=_trials(gaps)), warnings=warnings, questions=questions
-        )
+    target = np.unique(y, return_inverse=True)[1] if classify else rankdata(y) / len(y)
+    asked = _with_copies(asked, target)
+    source = dataset.frame.drop(filter(None, [dataset.y.name, dataset.group]))
+    inquiry = Inquiry(Trial(dataset.X, y, classify, scoring, seed, threads), source, target, asked.layout)
+    if not dataset.group:
+        inquiry.try_times()
+    inquiry.try_groups()
 
-    kind, column, codes = widest.suspect.kind, widest.suspect.column, widest.suspect.codes
-    with suppress(InputError):  # the column cannot leave the candidates; the split is right all the same
-        dataset = prepare_again(**{kind: column})
-        codes = dataset.groups if kind == "group" else dataset.times
-    layout = replace(layout, groups=codes) if kind == "group" else replace(layout, times=codes)
-    how = f"by {column!r}, keeping each of its groups whole" if kind == "group" else f"in time, by {column!r}"
-    why = f"Rows were split {how}, because shuffled folds flatter: {_figures(widest)}. --split shuffled overrides this."
-    other_kind = [_question(gap) for gap in likeliest.values() if gap is not widest]
-    return Splitting(
-        dataset,
-        layout,
-        SplitSummary(kind, column, 0, why, True, trials=_trials([*likeliest.values()])),
-        [why],
-        other_kind,
-    )
+    related, drift = inquiry.related, inquiry.drift
+    in_time = drift is not None and all(gap.ratio <= drift.ratio for gap in related)
+    heeded = [drift] if drift and in_time else related
+    gaps = [*related, *filter(None, [drift]), *inquiry.doubts]
+    if not heeded:
+        chosen = asked
+    elif not may_switch:
+        warning = f"The scores are of shuffled folds, as asked, and probably flatter: {_figures(heeded[0])}."
+        chosen = replace(asked, warnings=[warning])
+    elif in_time:
+        chosen = _in_time(dataset, prepare_again, layout, heeded[0])
+    else:
+        chosen = _in_groups(asked, prepare_again, inquiry.split, heeded)
+    # Groups that no column names cannot be asked for, and once the rows are grouped their order says little.
+    unheeded = [gap for gap in gaps if gap not in heeded and (gap.suspect.column or not heeded)]
+    trials = [_as_finding(gap) for gap in (*heeded, *unheeded)]
+    return replace(chosen, split=replace(chosen.split, trials=trials), questions=[*map(_question, unheeded)])
 
 
 def _as_asked(dataset: Dataset, layout: Split) -> Splitting:
@@ -91,27 +88,59 @@ def _as_asked(dataset: Dataset, layout: Split) -> Splitting:
         )
     elif dataset.group:
         split = SplitSummary("group", dataset.group, 0, f"Rows were shuffled so that {whole}.")
-    elif (groups := copy_groups(dataset.X)) is not None:
-        copies, layout = len(groups) - len(np.unique(groups)), replace(layout, groups=groups)
-        description = f"Rows were shuffled; copies of a row ({copies:,} in all) shared its fold."
-        split = SplitSummary("shuffled", None, 0, description, copies=copies)
     else:
         split = SplitSummary("shuffled", None, 0, "Rows were shuffled.")
     return Splitting(dataset, layout, split)
 
 
-def _trials(gaps: list[Gap]) -> list[SplitTrial]:
-    signed = ((gap, 1 if gap.scale.higher_is_better else -1) for gap in gaps)
-    return [
-        SplitTrial(gap.suspect.kind, gap.suspect.column or ROW_ORDER, sign * gap.shuffled, sign * gap.strict)
-        for gap, sign in signed
-    ]
+def _with_copies(asked: Splitting, target: np.ndarray) -> Splitting:
+    groups = copy_groups(asked.dataset.X, target)
+    if groups is None or (layout := keeping_together(asked.layout, groups)) is None:
+        return asked
+    copies = len(groups) - int(groups.max()) - 1
+    description = f"{asked.split.description.rstrip('.')}; copies of a row ({copies:,} in all) shared its fold."
+    return replace(asked, layout=layout, split=replace(asked.split, description=description, copies=copies))
+
+
+def _in_time(dataset: Dataset, prepare_again: Callable[..., Dataset], layout: Layout, gap: Gap) -> Splitting:
+    column, times = gap.suspect.column, gap.suspect.codes
+    with suppress(InputError):  # the column cannot leave the candidates; the split is right all the same
+        dataset = prepare_again(time=column)
+        times = dataset.times
+    why = f"Rows were split in time, by {column!r}, because shuffled folds flatter: {_figures(gap)}. {UNDO}"
+    return Splitting(dataset, replace(layout, times=times), SplitSummary("time", column, 0, why, True), [why])
+
+
+def _in_groups(asked: Splitting, prepare_again: Callable[..., Dataset], layout: Layout, gaps: list[Gap]) -> Splitting:
+    dataset, first = asked.dataset, gaps[0].suspect
+    # A measure that happens to mark the groups may still be of use for new ones.
+    if not dataset.group and first.column and (first.is_label or counts_up(dataset.frame[first.column])):
+        with suppress(InputError):
+            dataset = prepare_again(group=first.column)
+    relatives = ", and ".join(gap.suspect.relatives for gap in gaps)
+    opening = (
+        f"Each group of {asked.dataset.group!r} stays on one side, and so do"
+        if asked.dataset.group
+        else "Each fold keeps together"
+    )
+    sit_out = " Rows with relatives on both sides sit that fold out." if isinstance(layout, CrossedSplit) else ""
+    why = f"{opening} {relatives}, because parting them flatters: {_figures(gaps[0])}.{sit_out} {UNDO}"
+    split = SplitSummary("group", asked.dataset.group or first.column, 0, why, True, asked.split.copies)
+    return Splitting(dataset, layout, split, [why])
+
+
+def _as_finding(gap: Gap) -> SplitTrial:
+    sign = 1 if gap.scale.higher_is_better else -1
+    return SplitTrial(gap.suspect.kind, gap.suspect.title, sign * gap.loose, sign * gap.strict)
 
 
 def _figures(gap: Gap) -> str:
-    unseen = f"unseen values of {gap.suspect.column!r}" if gap.suspect.kind == "group" else "later rows"
-    shuffled, strict = gap.scale.spelt(gap.shuffled), gap.scale.spelt(gap.strict)
-    return f"a small forest scores {gap.scale.label} {shuffled} on shuffled rows, but {strict} on {unseen}"
+    column = gap.suspect.column
+    unseen = (
+        "later rows" if gap.suspect.kind == "time" else f"unseen values of {column!r}" if column else "unrelated rows"
+    )
+    loose, strict = gap.scale.spelt(gap.loose), gap.scale.spelt(gap.strict)
+    return f"a small forest scores {gap.scale.label} {loose} on shuffled rows, but {strict} on {unseen}"
 
 
 def _question(gap: Gap) -> str:

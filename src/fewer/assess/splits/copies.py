@@ -1,32 +1,40 @@
-"""Rows that are copies of each other, which must share a fold."""
+"""Rows that are beyond doubt copies of each other. They share a fold with no trial, since that costs nothing."""
 
 import numpy as np
 import polars as pl
 
-from fewer.assess.sample import as_codes
-from fewer.data.columns import Columns
+from fewer.assess.splits.groupings import MANY, MOST, combined, numbered_by_first_row, renumbered
 
-FEWEST_DISTINCT = 30
-MOST_COLUMNS = 300
+BLOCKS = 32
+"""Of columns. On a wider table, a block stands for one column."""
 NEGLIGIBLE = 0.002
 """A smaller share of copies cannot move a score."""
 
 
-def copy_groups(X: pl.DataFrame) -> np.ndarray | None:
+def copy_groups(X: pl.DataFrame, target: np.ndarray) -> np.ndarray | None:
     """A number for each row that only its copies share, or None if there are none to speak of.
 
     Rows may also be equal because few columns with few values allow little else. New rows will repeat those too, so
-    they stay apart: a row is a copy only if its values are too unusual to meet twice by chance.
+    they stay apart, unless the whole table is repeated.
     """
     hashes = X.hash_rows().to_numpy()
-    _, first, pattern, counts = np.unique(hashes, return_index=True, return_inverse=True, return_counts=True)
-    if len(counts) < FEWEST_DISTINCT or len(X) - len(counts) <= NEGLIGIBLE * len(X):
+    if not MANY <= 1 + np.count_nonzero(np.diff(np.sort(hashes))) < (1 - NEGLIGIBLE) * len(X):
         return None
-    columns, log_chance = Columns(X), np.zeros(len(X))
-    for column in np.unique(np.linspace(0, X.width - 1, MOST_COLUMNS).astype(int)).tolist():
-        codes = as_codes(columns, column)
-        log_chance += np.log(np.bincount(codes) / len(X))[codes]
-    # With independent columns, the table would be expected to hold well under one such row.
-    is_copy = (counts[pattern] > 1) & (log_chance + np.log(len(X)) < np.log(1e-3 * counts[pattern] ** 2))
-    groups = np.where(is_copy, first[pattern], np.arange(len(X)))
-    return groups if len(X) - len(np.unique(groups)) > NEGLIGIBLE * len(X) else None
+    patterns = numbered_by_first_row(hashes)
+    labelled = combined(patterns, renumbered(target))
+    _, first, counts = np.unique(patterns, return_index=True, return_counts=True)
+    has_one_target = np.bincount(labelled)[labelled[first]] == counts
+    if (has_one_target & ~_has_near_miss(X[first]))[counts > 1].mean() > MOST:
+        return patterns
+    # If every count is a multiple of k, each k equal rows are one. Equal counts prove nothing: a design has those.
+    counts = np.bincount(labelled)
+    times = np.gcd.reduce(counts) if np.ptp(counts) else 1
+    return np.argsort(np.argsort(labelled, kind="stable")) // times if times > 1 else None
+
+
+def _has_near_miss(distinct: pl.DataFrame) -> np.ndarray:
+    """For each row, whether another differs from it in one column only. Where rows meet by chance, more nearly do."""
+    blocks = np.array_split(np.arange(distinct.width), min(BLOCKS, distinct.width))
+    hashes = [distinct[:, block[0] : block[-1] + 1].hash_rows(seed).to_numpy() for seed, block in enumerate(blocks)]
+    whole = np.sum(hashes, axis=0)
+    return np.any([pl.Series(whole - part).is_duplicated().to_numpy() for part in hashes], axis=0)
