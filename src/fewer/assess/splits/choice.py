@@ -14,8 +14,9 @@ from fewer.assess.splits.copies import copy_groups
 from fewer.assess.splits.crossed import CrossedSplit, keeping_together
 from fewer.assess.splits.inquiry import Inquiry
 from fewer.assess.splits.keys import counts_up
-from fewer.assess.splits.layout import Layout
 from fewer.assess.splits.trial import Gap, Trial
+from fewer.data.split import Split
+from fewer.data.target import Target
 from fewer.errors import InputError
 from fewer.reading import Dataset
 
@@ -46,11 +47,11 @@ def choose_split(
     asked = _as_asked(dataset, layout)
     if dataset.time or layout.splitter is not None or (dataset.group and not may_switch):
         return asked
-    y, classify = dataset.y.to_numpy(), dataset.task == "classification"
-    target = np.unique(y, return_inverse=True)[1] if classify else rankdata(y) / len(y)
+    y = Target.of(dataset.y.to_numpy(), dataset.task)
+    target = rankdata(y.numbers) / len(y) if y.strata is None else y.strata
     asked = _with_copies(asked, target)
     source = dataset.frame.drop(filter(None, [dataset.y.name, dataset.group]))
-    inquiry = Inquiry(Trial(dataset.X, y, classify, scoring, seed, threads), source, target, asked.layout)
+    inquiry = Inquiry(Trial(dataset.X, y, scoring, seed, threads), source, target, asked.layout)
     if not dataset.group:
         inquiry.try_times()
     inquiry.try_groups()
@@ -102,7 +103,7 @@ def _with_copies(asked: Splitting, target: np.ndarray) -> Splitting:
     return replace(asked, layout=layout, split=replace(asked.split, description=description, copies=copies))
 
 
-def _in_time(dataset: Dataset, prepare_again: Callable[..., Dataset], layout: Layout, gap: Gap) -> Splitting:
+def _in_time(dataset: Dataset, prepare_again: Callable[..., Dataset], layout: Split, gap: Gap) -> Splitting:
     column, times = gap.suspect.column, gap.suspect.codes
     with suppress(InputError):  # the column cannot leave the candidates; the split is right all the same
         dataset = prepare_again(time=column)
@@ -111,7 +112,7 @@ def _in_time(dataset: Dataset, prepare_again: Callable[..., Dataset], layout: La
     return Splitting(dataset, replace(layout, times=times), SplitSummary("time", column, 0, why, True), [why])
 
 
-def _in_groups(asked: Splitting, prepare_again: Callable[..., Dataset], layout: Layout, gaps: list[Gap]) -> Splitting:
+def _in_groups(asked: Splitting, prepare_again: Callable[..., Dataset], layout: Split, gaps: list[Gap]) -> Splitting:
     dataset, first = asked.dataset, gaps[0].suspect
     # A measure that happens to mark the groups may still be of use for new ones.
     if not dataset.group and first.column and (first.is_label or counts_up(dataset.frame[first.column])):

@@ -5,14 +5,13 @@ from typing import Any, Self
 
 import numpy as np
 
-from fewer.assess.splits.groupings import MANY, effective_count, merged, renumbered
-from fewer.assess.splits.layout import Layout
-from fewer.data.problem import Fold
-from fewer.errors import InputError
+from fewer.assess.splits.groupings import MANY, effective_count, merged
+from fewer.data.split import Fold, Split
+from fewer.data.target import Target
 
 
-@dataclass(frozen=True, kw_only=True)
-class CrossedSplit(Layout):
+@dataclass(frozen=True, eq=False, kw_only=True)
+class CrossedSplit(Split):
     """The groups make the folds. Each set of relatives then takes one side, and its rows on the other sit out."""
 
     relatives: np.ndarray
@@ -20,29 +19,30 @@ class CrossedSplit(Layout):
     def take(self, rows: np.ndarray) -> Self:
         return replace(super().take(rows), relatives=self.relatives[rows])
 
-    def folds(self, y: np.ndarray, classify: bool, seed: int) -> list[Fold]:
-        # A set goes where one of its rows goes, so each is tested in exactly one fold of a round.
-        order = np.random.default_rng(seed).permutation(len(y))
-        leader = order[np.unique(self.relatives[order], return_index=True)[1]][renumbered(self.relatives)]
-        folds = []
-        for train, test in super().folds(y, classify, seed):
-            is_tested = np.isin(leader, test)
-            folds.append(Fold(train[~is_tested[train]], test[is_tested[test]]))
-        usable = [fold for fold in folds if all(len(np.unique(y[rows])) > 1 for rows in fold)]
-        if not usable:
-            raise InputError("Too few rows are unrelated to each other to hold any out; pass --split shuffled.")
-        return usable
+    def folds(self, target: Target, seed: int, X: Any = None) -> list[Fold]:
+        whole = super().folds(target, seed, X)
+        parted = (self._parted(fold, seed) for fold in whole)
+        # A handful of rows may leave nothing to learn or to test. The groups alone are then the best that can be done.
+        return [fold for fold in parted if all(len(np.unique(target.numbers[rows])) > 1 for rows in fold)] or whole
 
-    def cv(self, y: np.ndarray, classify: bool, seed: int) -> Any:
-        return self.folds(y, classify, seed)
+    def holdout(self, fold: Fold, seed: int) -> Fold:
+        parted = self._parted(whole := super().holdout(fold, seed), seed)
+        return parted if all(map(len, parted)) else whole
+
+    def _parted(self, fold: Fold, seed: int) -> Fold:
+        """A set goes where one of its rows goes, so each is tested in exactly one fold of a round."""
+        rows = np.random.default_rng(seed).permutation(np.union1d(*fold))
+        leaders = rows[np.unique(self.relatives[rows], return_index=True)[1]]
+        is_tested = np.isin(self.relatives, self.relatives[leaders[np.isin(leaders, fold.test)]])
+        return Fold(fold.train[~is_tested[fold.train]], fold.test[is_tested[fold.test]])
 
 
-def groupings_of(split: Layout) -> list[np.ndarray]:
+def groupings_of(split: Split) -> list[np.ndarray]:
     relatives = split.relatives if isinstance(split, CrossedSplit) else None
     return [codes for codes in (split.groups, relatives) if codes is not None]
 
 
-def keeping_together(split: Layout, codes: np.ndarray) -> Layout | None:
+def keeping_together(split: Split, codes: np.ndarray) -> Split | None:
     """The split with these groups kept whole too, or None if it cannot bear more.
 
     Groups that overlap become one, unless that would chain them into a few.

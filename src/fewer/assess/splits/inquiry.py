@@ -9,11 +9,11 @@ import polars as pl
 from fewer.assess.splits.crossed import groupings_of, keeping_together
 from fewer.assess.splits.groupings import MOST, combined, effective_count, is_same, likeness, renumbered
 from fewer.assess.splits.keys import is_given_away, key_suspects
-from fewer.assess.splits.layout import Layout
 from fewer.assess.splits.lookalikes import lookalike_suspects
 from fewer.assess.splits.suspects import Evidence, Suspect
 from fewer.assess.splits.times import time_suspects
 from fewer.assess.splits.trial import Gap, Trial
+from fewer.data.split import Split
 
 MOST_TRIALS = 2
 """For each of dates, columns, and groups that no one column names."""
@@ -26,7 +26,7 @@ class Inquiry:
     """Every column but the target, those set aside too."""
     target: np.ndarray
     """Class codes, or ranks as floats."""
-    split: Layout
+    split: Split
     """It grows stricter with each of `related`."""
     related: list[Gap] = field(default_factory=list)
     drift: Gap | None = None
@@ -37,8 +37,8 @@ class Inquiry:
 
     def try_times(self) -> None:
         for suspect in islice(time_suspects(self.source, self.trial.X, self.target, self.trial.seed), MOST_TRIALS):
-            own = {suspect.column} & set(self.trial.X.columns)
-            if gap := self.trial.gap(suspect, Layout(), Layout(times=suspect.codes), own=own):
+            own = [name for name in self.trial.X.columns if name == suspect.column]
+            if gap := self.trial.gap(suspect, Split(), Split(times=suspect.codes), own):
                 if suspect.may_govern:
                     self.drift = gap
                     return
@@ -78,7 +78,7 @@ class Inquiry:
             suspect = replace(suspect, is_key=True, evidence=max(suspect.evidence, Evidence.PLAIN))
         if suspect.evidence == Evidence.PLAIN and len(suspect.codes) - suspect.codes.max() < MOST * len(suspect.rows):
             suspect = replace(suspect, evidence=Evidence.FAINT)  # too many rows stand alone
-        if gap := self.trial.gap(suspect, self.split, strict, without, own):
+        if gap := self.trial.gap(suspect, self.split, strict, own, without):
             if suspect.may_govern and (suspect.is_key or not own):
                 self.related.append(gap)
                 whole = suspect.preview and keeping_together(self.split, suspect.preview.all_codes())

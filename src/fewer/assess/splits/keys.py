@@ -20,8 +20,8 @@ from fewer.assess.splits.groupings import (
 )
 from fewer.assess.splits.ranks import narrowed, ranks_of
 from fewer.assess.splits.suspects import MOST_COLUMNS, Evidence, Suspect, words_of
+from fewer.data.split import N_FOLDS
 from fewer.reading.notices import quoted
-from fewer.selection.defaults import N_FOLDS
 
 CELLS = 5_000_000
 """That are looked at, over and above the first few columns."""

@@ -11,7 +11,7 @@ from fewer.assess.splits.groupings import NEARLY_ALL, as_series
 from fewer.assess.splits.ranks import narrowed, ranks_of
 from fewer.assess.splits.suspects import MOST_COLUMNS, SURE, Evidence, Suspect, words_of
 from fewer.data.columns import Columns, Holds
-from fewer.selection.defaults import N_FOLDS
+from fewer.data.split import N_FOLDS
 
 ROWS = 5_000
 UNLIKELY = 0.01

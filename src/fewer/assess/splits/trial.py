@@ -6,20 +6,19 @@ from typing import Any
 
 import numpy as np
 import polars as pl
+from scipy.stats import rankdata
 from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 
-from fewer.assess.baseline import baseline_scores
 from fewer.assess.scale import Scale
 from fewer.assess.splits.crossed import CrossedSplit
 from fewer.assess.splits.groupings import renumbered, without_outsize
-from fewer.assess.splits.layout import Layout
 from fewer.assess.splits.suspects import Evidence, Suspect
-from fewer.data.problem import Fold, Problem
-from fewer.data.sampling import sample_rows
+from fewer.data.problem import Problem
+from fewer.data.split import Fold, Split
+from fewer.data.target import Target
+from fewer.engine.threads import Threads
 from fewer.errors import InputError
-from fewer.metrics.scoring import metric_for
 from fewer.models.fitter import Fitter
-from fewer.selection.defaults import default_scoring
 from fewer.selection.posing import pose
 
 TREES = 25
@@ -34,7 +33,7 @@ LARGE_SHARE = 0.1
 """The gap as a share of the error with no columns: near a perfect score a ratio alone means little."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Gap:
     suspect: Suspect
     ratio: float
@@ -48,75 +47,51 @@ class Trial:
     """It judges by a metric of our own, whose ratios we know how to read. The figures are in `scoring`."""
 
     X: pl.DataFrame
-    y: np.ndarray
-    classify: bool
+    target: Target
     scoring: Any
     seed: int
     threads: int
 
     def gap(
-        self, suspect: Suspect, loose: Layout, strict: Layout, without: Collection[str] = (), own: Collection[str] = ()
+        self, suspect: Suspect, loose: Split, strict: Split, own: Collection[str], without: Collection[str] = ()
     ) -> Gap | None:
-        """The gap, if it is large. Neither split may use the columns `without`; `own` are the suspect's own."""
+        """The gap, if it is large. `own` are the suspect's columns, and neither split may use those `without`."""
         rows = self._rows(suspect)
-        X, y = self.X[rows].drop(without), self.y[rows]
-        if not X.width:
-            return None
-        # Free to memorise, as the model on a few chosen columns will be.
-        share = min(1.0, max(FEWEST_TRIED, X.width**0.5) / X.width)
-        forest = (RandomForestClassifier if self.classify else RandomForestRegressor)(TREES, max_features=share)
-        # A small forest gives some rows a probability of zero, and a log loss would be a count of those.
-        judge = "accuracy" if self.classify and len(np.unique(y)) > 2 else None
+        X, target = self.X[rows].drop(without), self.target.take(rows)
         # The trial's folds are its own, however many the user asked for.
         repeats = _repeats(len(rows)) if isinstance(strict, CrossedSplit) else 1
         loose, strict = (replace(split.take(rows), count=None, repeats=repeats) for split in (loose, strict))
+        judged, judge, perfect, error_of_none = _judging(target)
         try:
-            folds = strict.folds(y, self.classify, self.seed)
-            loose_folds = self._loose_folds(suspect, loose, y, folds)
-            problem = pose(forest, X, y, scoring=judge, cv=folds, seed=self.seed)
+            problem = self._pose(X, judged, judge, strict)
+            loose_folds = _loose_folds(loose, problem)
         except InputError:  # too few rows of a class for such a split
             return None
-        everything, perfect = frozenset(range(len(problem.units))), float(self.classify)
+        everything = frozenset(range(len(problem.units)))
         # A date or a label leaves the candidates when it governs the split.
-        others = everything - problem.units.subset(list(own)) or everything
-        usable = others if suspect.is_label or (suspect.kind == "time" and suspect.may_govern) else everything
-        scores = self._score(problem, everything, loose_folds), self._score(problem, usable, folds)
+        leaves = suspect.is_label or (suspect.kind == "time" and suspect.may_govern)
+        usable = (leaves and everything - problem.units.subset(list(own))) or everything
+
+        def both_scores(problem: Problem) -> tuple[float, float]:
+            fitter = Fitter(problem, "auto", Threads(self.threads))
+            return _mean_score(fitter.on_folds(loose_folds), everything), _mean_score(fitter, usable)
+
+        scores = both_scores(problem)
         loose_error, strict_error = (perfect - score for score in scores)
-        gap, bar = strict_error - loose_error, 1 - suspect.evidence / Evidence.NAMED
-        if not gap > bar * LARGE_RATIO * loose_error:
+        large = max(LARGE_RATIO * loose_error, LARGE_SHARE * error_of_none)
+        if not strict_error - loose_error > large * (1 - suspect.evidence / Evidence.NAMED):
             return None
-        if not gap > bar * LARGE_SHARE * (perfect - np.nanmean(baseline_scores(replace(problem, folds=loose_folds)))):
-            return None
-        if judge or self.scoring is not None:
-            problem = replace(problem, metric=Metric.of(self.scoring or default_scoring(forest, y), forest, y))
-            scores = self._score(problem, everything, loose_folds), self._score(problem, usable, folds)
+        shown = self._pose(X, target.values, self.scoring, strict)
+        if str(shown.metric) != str(problem.metric) or not target.n_classes:
+            scores = both_scores(shown)
         ratio = strict_error / max(loose_error, np.finfo(float).eps)
-        return Gap(suspect, ratio, Scale.of(problem.metric), *scores) if np.isfinite(scores).all() else None
+        return Gap(suspect, ratio, Scale.of(shown.metric), *scores) if np.isfinite(scores).all() else None
 
-    def _score(self, problem: Problem, subset: frozenset[int], folds: list[Fold]) -> float:
-        """The mean over the folds that can be scored, if there are two."""
-        fitter = choose_fitter(replace(problem, folds=folds), "auto", self.threads)
-        scores = fitter.score([subset], list(range(len(folds)))).values
-        return float(np.nanmean(scores)) if np.isfinite(scores).sum() > 1 else np.nan
-
-    def _loose_folds(self, suspect: Suspect, loose: Layout, y: np.ndarray, strict: list[Fold]) -> list[Fold]:
-        """Folds that ignore the suspect, and train on as many rows as those that heed it."""
-        rng, folds = np.random.default_rng(self.seed), []
-        if suspect.kind == "time":
-            # Other rows take the places, each of which keeps its class.
-            strata = np.unique(y, return_inverse=True)[1] * self.classify
-            for _ in range(_repeats(len(y))):
-                moved = np.empty(len(y), np.intp)
-                moved[np.argsort(strata, kind="stable")] = np.lexsort((rng.random(len(y)), strata))
-                folds += [Fold(moved[train], moved[test]) for train, test in strict]
-            return folds
-        for train, test in loose.folds(y, self.classify, self.seed):
-            # Where rows sit out, few are tested, and it takes the same rows on both sides to see a gap.
-            inner = [fold for fold in strict if np.isin(fold.test, test).all()]
-            folds += [Fold(np.sort(rng.permutation(train)[: len(each.train)]), each.test) for each in inner] or [
-                Fold(train, test)
-            ]
-        return folds
+    def _pose(self, X: pl.DataFrame, y: np.ndarray, scoring: Any, split: Split) -> Problem:
+        # Free to memorise, as the model on a few chosen columns will be.
+        share = min(1.0, max(FEWEST_TRIED, X.width**0.5) / max(1, X.width))
+        forest = (RandomForestClassifier if self.target.n_classes else RandomForestRegressor)(TREES, max_features=share)
+        return pose(forest, X, y, scoring=scoring, cv=split, seed=self.seed)
 
     def _rows(self, suspect: Suspect) -> np.ndarray:
         """Groups are drawn before rows: a plain sample of a tall table would leave each small group one row."""
@@ -125,9 +100,44 @@ class Trial:
             codes = renumbered(suspect.codes[rows])
             usual, drawn = without_outsize(codes, rng), rng.permutation(codes.max() + 1)
             rows = rows[usual[drawn[codes[usual]] < max(GROUPS, len(drawn) * ROWS // len(usual))]]
-        return rows[sample_rows(self.y[rows], self.classify, ROWS, self.seed, per_class=100)]
+        return rows[self.target.take(rows).sample(ROWS, self.seed, per_class=100)]
+
+
+def _judging(target: Target) -> tuple[np.ndarray, str, float, float]:
+    """A target and a metric that a few rows cannot decide, the perfect score, and the error with no columns."""
+    if target.n_classes == 2:
+        return target.values, "roc_auc", 1, 0.5
+    if target.n_classes:
+        return target.values, "accuracy", 1, 1 - max(target.counts.values()) / len(target)
+    ranks = rankdata(target.numbers)
+    return ranks, "neg_root_mean_squared_error", 0, float(ranks.std())
+
+
+def _mean_score(fitter: Fitter, subset: frozenset[int]) -> float:
+    """Over the folds that can be scored, if there are two."""
+    scores = fitter.score([subset], range(len(fitter.problem.folds))).values
+    return float(np.nanmean(scores)) if np.isfinite(scores).sum() > 1 else np.nan
 
 
 def _repeats(n_rows: int) -> int:
     """For a split that tests only some of the rows."""
     return int(np.clip(ROWS // n_rows, 1, MOST_REPEATS))
+
+
+def _loose_folds(loose: Split, strict: Problem) -> list[Fold]:
+    """Folds that ignore the suspect, and train on as many rows as those that heed it."""
+    target, rng, folds = strict.target, np.random.default_rng(strict.seed), []
+    if strict.split.times is not None:
+        # Other rows take the places, each of which keeps its class.
+        strata = np.zeros(len(target)) if target.strata is None else target.strata
+        for _ in range(_repeats(len(target))):
+            moved = np.empty(len(target), np.intp)
+            moved[np.argsort(strata, kind="stable")] = np.lexsort((rng.random(len(target)), strata))
+            folds += [Fold(moved[train], moved[test]) for train, test in strict.folds]
+        return folds
+    for whole in loose.folds(target, strict.seed):
+        # Where rows sit out, few are tested, and it takes the same rows on both sides to see a gap.
+        parts = (part for part in strict.folds if np.isin(part.test, whole.test).all())
+        thinned = [Fold(np.sort(rng.permutation(whole.train)[: len(train)]), test) for train, test in parts]
+        folds += thinned or [whole]
+    return folds
