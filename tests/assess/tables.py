@@ -1,9 +1,14 @@
 """Small invented tables, each with one known trait."""
 
 from datetime import date, timedelta
+from functools import partial
 
 import numpy as np
 import polars as pl
+
+from fewer.assess.splits.choice import choose_split
+from fewer.data.split import Split
+from fewer.reading import ReadOptions, prepare, read
 
 
 def planted(rows=300, noise=4, seed=0, classes=False):
@@ -34,3 +39,8 @@ def series(rows=400, seed=0, trend=1.0):
     return pl.DataFrame(
         {"day": days, "wear": wear, "x": x, "y": 3 * trend * step / 100 + x + 0.2 * rng.normal(size=rows)}
     )
+
+
+def split_of(frame, may_switch=True, **options):
+    prepared = partial(prepare, read(frame, ReadOptions()), "y", **options)
+    return choose_split(prepared(), prepared, Split(), may_switch=may_switch, scoring=None, seed=0, threads=1)

@@ -42,6 +42,41 @@ def test_a_product_is_a_leak():
     assert leaks_of(frame) == [["a", "b"]]
 
 
+@pytest.mark.parametrize("flaw", [None, 0, -9999])
+@pytest.mark.parametrize("y", [pl.col("a") + 2 * pl.col("b"), (pl.col("a") * pl.col("b")).round(2)])
+@pytest.mark.parametrize("spoilt", ["a", "y"])
+def test_a_few_flawed_cells_do_not_hide_a_combination(flaw, y, spoilt):
+    frame = planted(noise=40).with_columns(pl.col("a", "b").exp() * 5).with_columns(y=y)
+    is_flawed = pl.int_range(pl.len()) % 25 == 0
+    frame = frame.with_columns(pl.when(is_flawed).then(flaw).otherwise(spoilt).alias(spoilt))
+    assert ["a", "b"] in leaks_of(frame.drop_nulls("y"))
+
+
+def test_a_product_with_zeros_and_negative_numbers_is_a_leak():
+    assert leaks_of(planted().with_columns(pl.col("a").round()).with_columns(y=pl.col("a") * pl.col("b"))) == [
+        ["a", "b"]
+    ]
+
+
+@pytest.mark.parametrize("cut", [0, 1])
+def test_a_few_flipped_labels_do_not_hide_a_leak(cut):
+    flipped = pl.Series(np.random.default_rng(0).random(500) < 0.05)
+    assert leaks_of(planted(500).with_columns(y=(pl.col("b") > cut) ^ flipped)) == [["b"]]
+
+
+@pytest.mark.parametrize("blank", [None, 0])
+def test_blanks_do_not_hide_a_leak(blank):
+    frame = planted().with_columns(y="b", b=pl.when(pl.int_range(pl.len()) % 4 > 0).then("b").otherwise(blank))
+    assert leaks_of(frame) == [["b"]]
+
+
+def test_forgiveness_makes_no_leak_of_an_honest_column_or_a_rare_target():
+    frame = planted(600)
+    assert leaks_of(frame.with_columns(y=pl.col("b") + 0.5 * pl.col("noise0") > 0)) == []
+    assert leaks_of(frame.with_columns(y=pl.int_range(pl.len()) % 30 == 0)) == []
+    assert leaks_of(frame.with_columns(y=(pl.col("y") - 2).clip(0))) == []
+
+
 def test_gaps_and_levels_can_leak():
     frame, churned = planted(classes=True), pl.col("y") == "yes"
     assert leaks_of(frame.with_columns(left_on=pl.when(churned).then("noise0"))) == [["left_on"]]

@@ -1,23 +1,14 @@
-from functools import partial
-
 import numpy as np
 import polars as pl
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from fewer.assess.splits.choice import choose_split
 from fewer.assess.splits.copies import copy_groups
 from fewer.data.split import Split
 from fewer.data.target import Target
 from fewer.errors import InputError
-from fewer.reading import ReadOptions, prepare, read
-from tests.assess.tables import planted, series, visits
-
-
-def split_of(frame, may_switch=True, **options):
-    prepared = partial(prepare, read(frame, ReadOptions()), "y", **options)
-    return choose_split(prepared(), prepared, Split(), may_switch=may_switch, scoring=None, seed=0, threads=1)
+from tests.assess.tables import planted, series, split_of, visits
 
 
 @pytest.mark.parametrize(
@@ -63,6 +54,17 @@ def test_dates_switch_the_split(order):
 def test_one_late_shift_switches_the_split():
     frame = series(trend=0).with_columns(pl.col("y") + 10 * (pl.int_range(pl.len()) >= 360))
     assert split_of(frame).split.kind == "time"
+
+
+def test_an_effect_that_turns_round_switches_the_split():
+    frame = series(trend=0).with_columns(y=pl.col("y") * (1 - pl.int_range(pl.len()) / 200))
+    assert split_of(frame).split.kind == "time"
+
+
+@pytest.mark.parametrize(("name", "kind", "questions"), [("sold", "time", 0), ("date_of_birth", "shuffled", 1)])
+def test_uneven_dates_out_of_order(name, kind, questions):
+    found = split_of(series(900).sample(300, shuffle=True, seed=0).rename({"day": name}).drop("wear"))
+    assert (found.split.kind, len(found.questions)) == (kind, questions)
 
 
 def test_dates_that_change_nothing_do_not_switch():
@@ -111,7 +113,8 @@ def test_copies_share_a_fold():
 
 
 def test_few_distinct_rows_are_not_copies():
-    assert copy_groups(pl.DataFrame(np.random.default_rng(0).integers(0, 3, (2000, 5)))) is None
+    X = np.random.default_rng(0).integers(0, 3, (2000, 5))
+    assert copy_groups(pl.DataFrame(X), X[:, 0]) is None
 
 
 @settings(derandomize=True, deadline=None, max_examples=60)

@@ -92,21 +92,18 @@ def _explained(order: np.ndarray, target: np.ndarray, groups: np.ndarray | None)
 
 
 def _explained_but_for_flaws(values: np.ndarray, target: np.ndarray, groups: np.ndarray | None) -> float:
-    """The same for one unit, without its gaps and zeros if they are few, and without the rows that stand out alone."""
+    """The same for one unit, without its gaps and zeros if they are few, and without labels that look flipped."""
     rows = np.argsort(values, kind="stable")
     blank = np.isnan(values[rows]) | (values[rows] == 0)
     if blank.mean() < 3 * FLAWED:
         rows = rows[~blank]
-    ordered = target[rows]
-    around = sliding_window_view(np.pad(ordered, WINDOW // 2, mode="reflect"), WINDOW)
-    usual = np.median(around, axis=1)
     if target.dtype.kind == "i":
+        around = sliding_window_view(np.pad(labels := target[rows], WINDOW // 2, mode="reflect"), WINDOW)
+        differs = around != np.median(around, axis=1, keepdims=True)
         # Flipped labels are scattered, while the mistakes of an honest column crowd where the classes meet.
-        is_stray = (ordered != usual) & ((around != usual[:, None]).sum(axis=1) <= 2)
-    else:
-        is_stray = np.abs(ordered - usual) > target.std()
-    if is_stray.mean() <= FLAWED:
-        rows = rows[~is_stray]
+        is_stray = differs[:, WINDOW // 2] & (differs.sum(axis=1) <= 2)
+        if is_stray.mean() <= min(FLAWED, (1 - np.bincount(labels).max() / len(rows)) / 2):
+            rows = rows[~is_stray]
     return float(_explained(np.arange(len(rows))[:, None], target[rows], None if groups is None else groups[rows])[0])
 
 

@@ -13,7 +13,7 @@ from fewer.assess.findings import SplitSummary, SplitTrial
 from fewer.assess.splits.copies import copy_groups
 from fewer.assess.splits.crossed import CrossedSplit, keeping_together
 from fewer.assess.splits.inquiry import Inquiry
-from fewer.assess.splits.keys import counts_up
+from fewer.assess.splits.keys import only_labels
 from fewer.assess.splits.trial import Gap, Trial
 from fewer.data.split import Split
 from fewer.data.target import Target
@@ -115,7 +115,7 @@ def _in_time(dataset: Dataset, prepare_again: Callable[..., Dataset], layout: Sp
 def _in_groups(asked: Splitting, prepare_again: Callable[..., Dataset], layout: Split, gaps: list[Gap]) -> Splitting:
     dataset, first = asked.dataset, gaps[0].suspect
     # A measure that happens to mark the groups may still be of use for new ones.
-    if not dataset.group and first.column and (first.is_label or counts_up(dataset.frame[first.column])):
+    if not dataset.group and first.column and (first.is_label or only_labels(dataset.frame[first.column])):
         with suppress(InputError):
             dataset = prepare_again(group=first.column)
     relatives = ", and ".join(gap.suspect.relatives for gap in gaps)

@@ -8,7 +8,7 @@ import polars as pl
 
 from fewer.assess.splits.crossed import groupings_of, keeping_together
 from fewer.assess.splits.groupings import MOST, combined, effective_count, is_same, likeness, renumbered
-from fewer.assess.splits.keys import is_given_away, key_suspects
+from fewer.assess.splits.keys import is_given_away, key_suspects, only_labels
 from fewer.assess.splits.lookalikes import lookalike_suspects
 from fewer.assess.splits.suspects import Evidence, Suspect
 from fewer.assess.splits.times import time_suspects
@@ -88,15 +88,13 @@ class Inquiry:
                 self._categories |= dict.fromkeys(own, count)
 
     def _own_columns(self, suspect: Suspect) -> set[str]:
-        """The suspect's column among the candidates, and any text that only renames it."""
+        """The suspect's column among the candidates, and any column that only renames it."""
         if suspect.column is None:
             return set()
         cells, X = self.source[suspect.column], self.trial.X
         count = cells.n_unique()
-        texts = (other for other in X if other.name != cells.name and not other.dtype.is_numeric())
-        renamings = {
-            other.name for other in texts if other.n_unique() == count == pl.DataFrame([cells, other]).n_unique()
-        }
+        alike = (other for other in X if other.name != cells.name and other.n_unique() == count and only_labels(other))
+        renamings = {other.name for other in alike if pl.DataFrame([cells, other]).n_unique() == count}
         return renamings | ({cells.name} & set(X.columns))
 
 

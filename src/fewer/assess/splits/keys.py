@@ -40,6 +40,7 @@ _INDIVIDUAL = re.compile(
 _KIND = re.compile(
     _ENDING.format("group|state|country|region|city|shop|store|branch|site|hospital|clinic|school|plant")
 )
+_CODE = re.compile(r"(code|\b(id|no|nr|number|zip|sku))$")
 
 
 def key_suspects(source: pl.DataFrame) -> Iterator[Suspect]:
@@ -63,7 +64,7 @@ def key_suspects(source: pl.DataFrame) -> Iterator[Suspect]:
                 f"rows that share {quoted(cells.name)}",
                 cells.name,
                 may_govern,
-                is_key=is_individual or in_blocks or not (is_label or _may_be_codes(cells)),
+                is_key=is_individual or in_blocks or not (is_label or only_labels(cells) or _may_be_codes(cells)),
                 is_label=is_label,
                 evidence=Evidence.NAMED if is_individual and may_govern else Evidence(is_text),
                 is_measure=not (is_label or in_blocks),
@@ -73,11 +74,12 @@ def key_suspects(source: pl.DataFrame) -> Iterator[Suspect]:
     yield from islice(_pairs(named), MOST_PARTS)
 
 
-def counts_up(cells: pl.Series) -> bool:
-    """Whether these are the numbers from 0 or 1 on, with none left out: codes, and no quantity."""
-    return (
-        cells.dtype.is_integer() and cells.min() in (0, 1) and cells.max() in (cells.n_unique() - 1, cells.n_unique())
-    )
+def only_labels(cells: pl.Series) -> bool:
+    """Whether a column is text, or whole numbers that are named as codes or count up from 0 or 1 with none left out."""
+    if not cells.dtype.is_integer():
+        return not cells.dtype.is_numeric()
+    count = cells.drop_nulls().n_unique()
+    return bool(_CODE.search(words_of(cells.name))) or (cells.min(), cells.max()) in ((0, count - 1), (1, count))
 
 
 def is_given_away(codes: np.ndarray, others: pl.DataFrame, rng: np.random.Generator) -> bool:
