@@ -221,7 +221,7 @@ def test_merging_and_near_misses_against_every_pair(rows):
 
 def test_near_groups_across_many_cells():
     rng, who, _ = repeated(1500, 3)
-    codes = near_groups(rng.random((1500, 6))[who] + rng.normal(0, 0.001, (4500, 6)), 0.005, rng)
+    codes = near_groups(rng.random((1500, 6))[who] + rng.normal(0, 0.001, (4500, 6)), 0.005, 16, rng)
     assert len(set(zip(codes, who, strict=True))) < 1510
     assert len(set(codes)) >= 1500
 

@@ -45,7 +45,9 @@ class Inquiry:
                 self.doubts.append(gap)
 
     def try_groups(self) -> None:
-        suspects = chain(key_suspects(self.source), lookalike_suspects(self.trial.X, self.trial.seed))
+        suspects = chain(
+            key_suspects(self.source), lookalike_suspects(self.trial.X, self.trial.target.n_classes, self.trial.seed)
+        )
         alike = {
             suspect: promise for suspect in suspects if (promise := self._promise(suspect)) >= suspect.least_likeness
         }

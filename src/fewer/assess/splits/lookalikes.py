@@ -10,6 +10,7 @@ from fewer.assess.splits.groupings import MANY, MOST, effective_count, numbered_
 from fewer.assess.splits.neighbours import crowding, near_groups
 from fewer.assess.splits.ranks import by_chance, narrowed, ranks_of
 from fewer.assess.splits.suspects import ALIKE, SURE, Evidence, Preview, Suspect
+from fewer.data.split import N_FOLDS
 from fewer.reading.notices import listed
 
 ROWS = 25_000
@@ -19,38 +20,37 @@ CLOSE = 0.03
 """As a share of the rows, in a column's order."""
 
 
-def lookalike_suspects(X: pl.DataFrame, seed: int) -> Iterator[Suspect]:
-    rng = np.random.default_rng(seed)
-    X = narrowed(X)
+def lookalike_suspects(X: pl.DataFrame, n_classes: int, seed: int) -> Iterator[Suspect]:
+    rng, X = np.random.default_rng(seed), narrowed(X)
     rows = rng.permutation(len(X))[:ROWS]
     ranks = ranks_of(X[rows])
     drawn, marks = by_chance(ranks, rng), _marks(ranks)
+    # With fewer groups, they may be the classes themselves.
+    fewest = max(MANY, N_FOLDS * n_classes)
     for chosen, excess in _recurring(np.stack([ranks, drawn]), marks, rng):
         part = X[:, chosen]
         codes = numbered_by_first_row(part.hash_rows().to_numpy())
-        if effective_count(codes) >= MANY:
+        if effective_count(codes) >= fewest:
             relatives = "equal rows" if part.width == X.width else f"rows that agree in {listed(part.columns)}"
             yield Suspect("group", codes, "recurring values", relatives, evidence=Evidence(excess > MOST))
     everything = np.ones(X.width, bool)
     for chosen in [marks, everything] if 0 < marks.sum() < X.width else [everything]:
-        excess, radius = crowding(ranks[chosen].T, drawn[chosen].T, rng)
-        if excess >= ALIKE + SURE / np.sqrt(2 * ranks.shape[1]):
-            part = X[:, chosen]
-            where = "" if part.width == X.width else f" in {listed(part.columns)}"
-            codes = len(X) + np.arange(len(X))
-            codes[rows] = near_groups(ranks[chosen].T, radius, rng)
+        excess, radius, set_apart = crowding(ranks[chosen].T, drawn[chosen].T, rng)
+        if excess >= ALIKE + SURE / np.sqrt(2 * len(rows)):
+            part, codes = X[:, chosen], len(X) + np.arange(len(X))
+            codes[rows] = near_groups(ranks[chosen].T, radius, fewest, rng)
             yield Suspect(
                 "group",
                 renumbered(codes),
                 "near copies",
-                f"rows that are nearly equal{where}",
-                evidence=Evidence(excess > MOST),
-                preview=Preview(rows, partial(_near_copies, part, radius, seed)) if len(rows) < len(X) else None,
+                "rows that are nearly equal" + ("" if chosen.all() else f" in {listed(part.columns)}"),
+                evidence=Evidence.SET_APART if set_apart > MOST / 2 else Evidence(excess > MOST),
+                preview=Preview(rows, partial(_near_copies, part, radius, fewest, rng)) if len(X) > ROWS else None,
             )
 
 
-def _near_copies(X: pl.DataFrame, radius: float, seed: int) -> np.ndarray:
-    return near_groups(ranks_of(X).T, radius, np.random.default_rng(seed))
+def _near_copies(X: pl.DataFrame, radius: float, fewest: int, rng: np.random.Generator) -> np.ndarray:
+    return near_groups(ranks_of(X).T, radius, fewest, rng)
 
 
 def _marks(ranks: np.ndarray) -> np.ndarray:
@@ -61,15 +61,12 @@ def _marks(ranks: np.ndarray) -> np.ndarray:
     count, by_row = ranks.shape[1], np.ascontiguousarray(ranks.T)
     reach, marks = max(1, int(CLOSE * count)), np.zeros(len(ranks), bool)
     # A small table has few adjacent rows, so those a step or two further count as well.
-    places, steps = (
-        np.arange(0, count - 3 * reach, 1 + count // PAIRS),
-        1 + np.arange(np.clip(PAIRS // count, 1, reach)),
-    )
-    places, steps = np.repeat(places, len(steps)), np.tile(steps, len(places))
+    starts = np.arange(0, count - 3 * reach, 1 + count // PAIRS)[:, None]
+    ends = starts + 1 + np.arange(np.clip(PAIRS // count, 1, reach))
     for column, order in enumerate(np.argsort(ranks, axis=1, kind="stable")):
-        rows = by_row[order[places]]
-        adjacent, apart = (np.abs(rows - by_row[order[places + steps + gap]]) < CLOSE for gap in (0, 2 * reach))
-        gained, lost = (adjacent & ~apart).sum(axis=0), (apart & ~adjacent).sum(axis=0)
+        rows = by_row[order[starts]]
+        adjacent, apart = (np.abs(rows - by_row[order[ends + gap]]) < CLOSE for gap in (0, 2 * reach))
+        gained, lost = (adjacent & ~apart).sum(axis=(0, 1)), (apart & ~adjacent).sum(axis=(0, 1))
         together = gained - lost > SURE * np.sqrt(gained + lost)
         together[column] = False
         marks |= together

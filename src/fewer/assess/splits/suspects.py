@@ -23,7 +23,10 @@ class Evidence(IntEnum):
 
     FAINT = 0
     PLAIN = 1
-    NAMED = 2
+    SET_APART = 2
+    """Near copies, far from all other rows."""
+    NAMED = 3
+    """A column that is named as a key."""
 
 
 class Preview(NamedTuple):
@@ -63,7 +66,7 @@ class Suspect:
 
     @property
     def least_likeness(self) -> float:
-        return ALIKE / 2**self.evidence
+        return ALIKE / (1 + self.evidence)
 
 
 def words_of(name: str) -> str:

@@ -27,10 +27,11 @@ FEWEST_TRIED = 6
 ROWS = 2_000
 GROUPS = 400
 MOST_REPEATS = 3
-LARGE_RATIO = 0.2
-"""The gap as a share of the present split's error."""
-LARGE_SHARE = 0.1
-"""The gap as a share of the error with no columns: near a perfect score a ratio alone means little."""
+LARGE = {Evidence.FAINT: (0.2, 0.1), Evidence.PLAIN: (0.1, 0.05), Evidence.SET_APART: (0.1, 0), Evidence.NAMED: (0, 0)}
+"""The least gap, as a share of the present split's error and of the error with no columns.
+
+Near a perfect score the first alone means little.
+"""
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,8 +79,7 @@ class Trial:
 
         scores = both_scores(problem)
         loose_error, strict_error = (perfect - score for score in scores)
-        large = max(LARGE_RATIO * loose_error, LARGE_SHARE * error_of_none)
-        if not strict_error - loose_error > large * (1 - suspect.evidence / Evidence.NAMED):
+        if not strict_error - loose_error > np.multiply(LARGE[suspect.evidence], (loose_error, error_of_none)).max():
             return None
         shown = self._pose(X, target.values, self.scoring, strict)
         if str(shown.metric) != str(problem.metric) or not target.n_classes:
