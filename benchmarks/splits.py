@@ -24,7 +24,12 @@ from fewer.api import job
 TABLES = 50
 INDEPENDENT_TABLES = 200
 SEED = 2027
-TIMED_FILES = [("titanic.csv", "Survived"), ("bike_day.csv", "cnt"), ("telco_churn.csv", "Churn")]
+TIMED_FILES = [
+    ("titanic.csv", "Survived"),
+    ("bike_day.csv", "cnt"),
+    ("telco_churn.csv", "Churn"),
+    ("ames_housing.csv", "SalePrice"),
+]
 
 
 def score_on_new_rows(report: Report, case: Case) -> float:

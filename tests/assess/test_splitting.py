@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from fewer import select
 from fewer.assess.splits.copies import copy_groups
 from fewer.data.split import Split
 from fewer.data.target import Target
@@ -54,6 +55,12 @@ def test_dates_switch_the_split(order):
 def test_one_late_shift_switches_the_split():
     frame = series(trend=0).with_columns(pl.col("y") + 10 * (pl.int_range(pl.len()) >= 360))
     assert split_of(frame).split.kind == "time"
+
+
+def test_the_interval_in_time_is_that_of_one_more_block():
+    found = select(series(150), "y", time="day", random_state=0).findings
+    reach = 2.776 * np.std([fold.selected for fold in found.folds], ddof=1) * np.sqrt(1 + 1 / 5)
+    assert found.selected_interval.high - found.scores.selected == pytest.approx(reach, rel=1e-3)
 
 
 def test_an_effect_that_turns_round_switches_the_split():

@@ -103,8 +103,8 @@ class Request:
         cv = self.selector["cv"]
         if self.split not in ("auto", "shuffled"):
             raise InputError(f"split must be 'auto' or 'shuffled', not {self.split!r}; see also group and time.")
-        if self.split == "shuffled" and (self.group or self.time):
-            raise InputError("--split shuffled contradicts --group and --time; drop one of them.")
+        if self.split == "shuffled" and self.time:
+            raise InputError("--split shuffled contradicts --time; drop one of them.")
         for name, value, least in [("folds", self.layout.count, 2), ("repeats", self.repeats, 1)]:
             if value is not None and not (isinstance(value, Integral) and int(value) >= least):
                 raise InputError(f"{name} must be a whole number of at least {least}, not {value!r}.")

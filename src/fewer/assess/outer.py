@@ -67,9 +67,10 @@ class Outer:
 
     def interval(self, less: str | None = None) -> Interval | None:
         """Around the selection's score, or around its gain over another model."""
-        return inference.interval(
-            self.scores("selected") - (self.scores(less) if less else 0), self.study.test_to_train
-        )
+        # Blocks of time differ for good, so the score's interval is that of one more block, and not of their mean.
+        is_forecast = less is None and self.study.layout.times is not None
+        values = self.scores("selected") - (self.scores(less) if less else 0)
+        return inference.interval(values, 1 if is_forecast else self.study.test_to_train)
 
     @property
     def verdict(self) -> Verdict | None:
