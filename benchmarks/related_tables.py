@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 from numpy.random import Generator
 
-ROWS = 300
+ROWS = 520
 NEW_ROWS = 2_000
 
 
@@ -36,15 +36,15 @@ def plain(rng: Generator, rows: int, classes: bool) -> pl.DataFrame:
 
 def survey(rng: Generator, classes: bool) -> Case:
     """Three answers to each of five to eight questions, with most or all of the rows entered twice."""
-    X = rng.integers(0, 3, (ROWS // 2 + NEW_ROWS, rng.integers(5, 9)))
+    X = rng.integers(0, 3, (300 + NEW_ROWS, rng.integers(5, 9)))
     rows = labelled(rng, X, 0.8 * (X[:, 0] - 1), classes)
     once = rows[NEW_ROWS:]
-    return Case(shuffled(rng, pl.concat([once, once[: rng.choice([110, 150])]])), rows[:NEW_ROWS])
+    return Case(shuffled(rng, pl.concat([once, once[: rng.choice([220, 300])]])), rows[:NEW_ROWS])
 
 
 def oversampled(rng: Generator, _: bool) -> Case:
     """The rare class is drawn again until it is as common, in half of the tables with a little noise."""
-    rows = plain(rng, 190 + NEW_ROWS, False).with_columns(y=(pl.col("y") > 1).cast(int))
+    rows = plain(rng, 340 + NEW_ROWS, False).with_columns(y=(pl.col("y") > 1).cast(int))
     table, noise = rows[NEW_ROWS:], rng.choice([0, 0.03])
     rare = table.filter(y=1)
     extra = rare[rng.integers(0, len(rare), len(table) - 2 * len(rare))]
@@ -56,7 +56,7 @@ def jittered(rng: Generator, table: pl.DataFrame, noise: float) -> pl.DataFrame:
 
 
 def near_copies(rng: Generator, classes: bool) -> Case:
-    table = plain(rng, ROWS // 3, classes)[np.repeat(np.arange(ROWS // 3), rng.integers(1, 6, ROWS // 3))]
+    table = plain(rng, 180, classes)[np.repeat(np.arange(180), rng.integers(1, 6, 180))]
     return Case(shuffled(rng, jittered(rng, table, rng.uniform(0.005, 0.1))), plain(rng, NEW_ROWS, classes))
 
 
@@ -85,7 +85,7 @@ def individuals(
 
     def make(rng: Generator, classes: bool) -> Case:
         alone = int(guests * ROWS)
-        who = np.r_[rng.integers(0, rng.integers(35, 70), ROWS - alone), 100 + np.arange(alone)]
+        who = np.r_[rng.integers(0, rng.integers(50, 100), ROWS - alone), 100 + np.arange(alone)]
         return Case(draw(rng, rng.permutation(who), classes), draw(rng, 100 + np.arange(NEW_ROWS), classes))
 
     return make
@@ -100,7 +100,7 @@ def crossed_keys(rng: Generator, classes: bool) -> Case:
         effect = 1.5 * (X[:, 0] + effects[0, person] + effects[1, machine])
         return labelled(rng, X, effect, classes, person=person, machine=machine)
 
-    return Case(draw(ROWS + 100, 40), draw(NEW_ROWS, NEW_ROWS))
+    return Case(draw(ROWS, 50), draw(NEW_ROWS, NEW_ROWS))
 
 
 def products(rng: Generator, classes: bool) -> Case:

@@ -1,6 +1,6 @@
 """Related rows and drift.
 
-`select` with its defaults, on 50 simulated tables of about 300 rows for each kind, half with two classes and half with
+`select` with its defaults, on 50 simulated tables of about 500 rows for each kind, half with two classes and half with
 a quantity. The chosen columns' model is then fitted on the table and scored on 2,000 new rows: of new people, or from
 the next tenth of the time. A table counts if that score lies in the reported 95% interval. The independent tables have
 few levels, correlated or derived columns, clusters, dates or categories, and a weak to an almost exact signal. The

@@ -1,5 +1,6 @@
 """The suspects go to trial, the likeliest first, each against the split that those before it have left."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from itertools import chain, islice
 
@@ -7,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from fewer.assess.splits.crossed import groupings_of, keeping_together
-from fewer.assess.splits.groupings import MOST, combined, effective_count, is_same, likeness, renumbered
+from fewer.assess.splits.groupings import MOST, combined, effective_count, is_same, likeness, merged, renumbered
 from fewer.assess.splits.keys import is_given_away, key_suspects, only_labels
 from fewer.assess.splits.lookalikes import lookalike_suspects
 from fewer.assess.splits.suspects import Evidence, Suspect
@@ -58,7 +59,7 @@ class Inquiry:
                 continue
             if not self.related or self._promise(suspect) >= suspect.least_likeness:
                 tried.append(suspect)
-                self._try(suspect)
+                self._try(suspect, alike)
 
     def _promise(self, suspect: Suspect) -> float:
         """How alike the suspect's groups are in the target, counting rows that stay together anyway as one."""
@@ -69,7 +70,7 @@ class Inquiry:
         is_measure = suspect.is_measure and suspect.column in self.trial.X.columns
         return likeness(renumbered(codes[rows]), self.target[rows], is_measure=is_measure)
 
-    def _try(self, suspect: Suspect) -> None:
+    def _try(self, suspect: Suspect, suspects: Iterable[Suspect]) -> None:
         if (strict := keeping_together(self.split, suspect.codes)) is None:
             return
         own, rng = self._own_columns(suspect), np.random.default_rng(self.trial.seed)
@@ -78,16 +79,14 @@ class Inquiry:
         without = {name for name, levels in self._categories.items() if count < 2 * levels} - own
         if suspect.column and is_given_away(suspect.codes, self.trial.X.drop(own | without), rng):
             suspect = replace(suspect, is_key=True, evidence=max(suspect.evidence, Evidence.PLAIN))
-        if suspect.evidence == Evidence.PLAIN and len(suspect.codes) - suspect.codes.max() < MOST * len(suspect.rows):
-            suspect = replace(suspect, evidence=Evidence.FAINT)  # too many rows stand alone
-        if gap := self.trial.gap(suspect, self.split, strict, own, without):
-            if suspect.may_govern and (suspect.is_key or not own):
-                self.related.append(gap)
-                whole = suspect.preview and keeping_together(self.split, suspect.preview.all_codes())
-                self.split = whole or strict
-            else:
-                self.doubts.append(gap)
-                self._categories |= dict.fromkeys(own, count)
+        if not (gap := self.trial.gap(suspect, self.split, strict, own, without)):
+            return
+        if suspect.may_govern and (suspect.is_key or not own):
+            self.related.append(gap)
+            self.split = keeping_together(self.split, _completed(suspect, suspects)) or strict
+        else:
+            self.doubts.append(gap)
+            self._categories |= dict.fromkeys(own, count)
 
     def _own_columns(self, suspect: Suspect) -> set[str]:
         """The suspect's column among the candidates, and any column that only renames it."""
@@ -100,7 +99,17 @@ class Inquiry:
         return renamings | ({cells.name} & set(X.columns))
 
 
+def _completed(convicted: Suspect, suspects: Iterable[Suspect]) -> np.ndarray:
+    """Each way of finding relatives with no key misses some, so those that find much the same groups are pooled."""
+    codes = convicted.preview.all_codes() if convicted.preview else convicted.codes
+    fewest = MOST * effective_count(codes)
+    for other in () if convicted.is_label else suspects:
+        if effective_count(pooled := merged(codes, other.codes)) >= fewest:
+            codes = pooled
+    return codes
+
+
 def _precedence(suspect: Suspect) -> tuple[int, ...]:
     """A key explains a grouping best. A category comes next, so that it is not taken for relatives with no key."""
     may_be_category = suspect.column is not None and not suspect.is_key
-    return suspect.may_govern, suspect.is_label and suspect.is_key, may_be_category, suspect.evidence
+    return suspect.may_govern, suspect.is_label and suspect.is_key, may_be_category, suspect.weight

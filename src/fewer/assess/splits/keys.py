@@ -84,20 +84,24 @@ def only_labels(cells: pl.Series) -> bool:
 
 def is_given_away(codes: np.ndarray, others: pl.DataFrame, rng: np.random.Generator) -> bool:
     """Whether, from one row of each group, the other columns mostly pick the right one for a second row."""
-    order = rng.permutation(len(codes))
-    order = order[np.argsort(codes[order], kind="stable")]
     sizes = np.bincount(codes)
-    starts = rng.permutation((np.cumsum(sizes) - sizes)[sizes > 1])[:LINE_UP]
-    if not others.width or not len(starts):
+    groups = rng.permutation(np.flatnonzero(sizes > 1))[:LINE_UP]
+    if not others.width or not len(groups):
         return False
-    known, asked = np.split(ranks_of(narrowed(others)[order[np.r_[starts, starts + 1]]]).T, 2)
+    # [known or asked, round, group]: two rows of each, drawn afresh until enough have been asked about.
+    first = rng.integers(0, sizes[groups], (1 + ASKED // len(groups), len(groups)))
+    places = np.stack([first, first + rng.integers(1, sizes[groups], first.shape)]) % sizes[groups]
+    rows = np.argsort(codes, kind="stable")[(np.cumsum(sizes) - sizes)[groups] + places]
+    known, asked = ranks_of(narrowed(others)[rows.ravel()]).T.reshape(*rows.shape, -1)
     # A column counts for as much as it differs less within a group than between groups.
-    within, between = ((known - asked) ** 2).mean(axis=0), known.var(axis=0) + asked.var(axis=0)
-    least = 1 / len(starts) ** 2
+    within, between = ((known - asked) ** 2).mean(axis=(0, 1)), 2 * known.var(axis=(0, 1))
+    least = 1 / len(groups) ** 2
     weights = np.sqrt((1 / (within + least) - 1 / (between + least)).clip(0))
-    picked = cdist(asked[:ASKED] * weights, known * weights)
-    is_nearest = picked == picked.min(axis=1, keepdims=True)
-    return bool((is_nearest.diagonal() / is_nearest.sum(axis=1)).mean() > MOST)
+    distances = np.stack(
+        [cdist(one[:ASKED] * weights, other * weights) for one, other in zip(asked, known, strict=True)]
+    )
+    is_nearest = distances == distances.min(axis=2, keepdims=True)
+    return bool((is_nearest.diagonal(axis1=1, axis2=2) / is_nearest.sum(axis=2)).mean() > MOST)
 
 
 def _likely_keys(source: pl.DataFrame) -> list[pl.Series]:

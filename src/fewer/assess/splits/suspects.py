@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fewer.assess.findings import SplitKind
+from fewer.assess.splits.groupings import MOST
 
 MOST_COLUMNS = 60
 """That one kind of suspect is sought in."""
@@ -65,8 +66,14 @@ class Suspect:
         return np.arange(len(self.codes)) if self.preview is None else self.preview.rows
 
     @property
+    def weight(self) -> Evidence:
+        """Groups are plain to see only if most rows repeat one."""
+        is_sparse = self.kind == "group" and len(self.codes) - self.codes.max() < MOST * len(self.rows)
+        return Evidence.FAINT if self.evidence == Evidence.PLAIN and is_sparse else self.evidence
+
+    @property
     def least_likeness(self) -> float:
-        return ALIKE / (1 + self.evidence)
+        return ALIKE / (1 + self.weight)
 
 
 def words_of(name: str) -> str:

@@ -21,10 +21,10 @@ from fewer.errors import InputError
 from fewer.models.fitter import Fitter
 from fewer.selection.posing import pose
 
-TREES = 25
+TREES = 20
 FEWEST_TRIED = 6
 """Columns at each split of a tree."""
-ROWS = 2_000
+ROWS = 1_500
 GROUPS = 400
 MOST_REPEATS = 3
 LARGE = {Evidence.FAINT: (0.2, 0.1), Evidence.PLAIN: (0.1, 0.05), Evidence.SET_APART: (0.1, 0), Evidence.NAMED: (0, 0)}
@@ -73,17 +73,17 @@ class Trial:
         leaves = suspect.is_label or (suspect.kind == "time" and suspect.may_govern)
         usable = (leaves and everything - problem.units.subset(list(own))) or everything
 
-        def both_scores(problem: Problem) -> tuple[float, float]:
+        def both_scores(problem: Problem, loose_folds: list[Fold]) -> tuple[float, float]:
             fitter = Fitter(problem, "auto", Threads(self.threads))
             return _mean_score(fitter.on_folds(loose_folds), everything), _mean_score(fitter, usable)
 
-        scores = both_scores(problem)
+        scores = both_scores(problem, loose_folds)
         loose_error, strict_error = (perfect - score for score in scores)
-        if not strict_error - loose_error > np.multiply(LARGE[suspect.evidence], (loose_error, error_of_none)).max():
+        if not strict_error - loose_error > np.multiply(LARGE[suspect.weight], (loose_error, error_of_none)).max():
             return None
         shown = self._pose(X, target.values, self.scoring, strict)
         if str(shown.metric) != str(problem.metric) or not target.n_classes:
-            scores = both_scores(shown)
+            scores = both_scores(shown, loose_folds[: len(shown.folds)])
         ratio = strict_error / max(loose_error, np.finfo(float).eps)
         return Gap(suspect, ratio, Scale.of(shown.metric), *scores) if np.isfinite(scores).all() else None
 
@@ -130,7 +130,7 @@ def _loose_folds(loose: Split, strict: Problem) -> list[Fold]:
     if strict.split.times is not None:
         # Other rows take the places, each of which keeps its class.
         strata = np.zeros(len(target)) if target.strata is None else target.strata
-        for _ in range(_repeats(len(target))):
+        for _ in range(min(2, _repeats(len(target)))):
             moved = np.empty(len(target), np.intp)
             moved[np.argsort(strata, kind="stable")] = np.lexsort((rng.random(len(target)), strata))
             folds += [Fold(moved[train], moved[test]) for train, test in strict.folds]
