@@ -18,7 +18,7 @@ from sklearn.metrics import roc_auc_score, root_mean_squared_error
 
 from benchmarks.measure import Row, cpu_seconds
 from benchmarks.related_tables import DRIFTING, RELATED, Case, independent
-from fewer import Report, apply, select
+from fewer import Report, select
 from fewer.api import job
 
 TABLES = 50
@@ -33,7 +33,7 @@ TIMED_FILES = [
 
 
 def score_on_new_rows(report: Report, case: Case) -> float:
-    table, new = (apply(report, part) for part in (case.table, case.new))
+    table, new = (part.select(report.features) for part in (case.table, case.new))
     model = report.to_pipeline().fit(table, case.table["y"])
     if report.findings.task == "classification":
         return roc_auc_score(case.new["y"], model.predict_proba(new)[:, 1])
@@ -44,7 +44,9 @@ def coverage(name: str, make: Callable[[np.random.Generator, bool], Case]) -> Ro
     covered = flattered = stricter = 0
     for number in range(TABLES):
         case = make(np.random.default_rng([SEED, number]), number % 2 == 0)
-        report = select(case.table, "y", random_state=number, **case.options)
+        # The scores are complete when the substitutes are sought, so the run ends there.
+        stop = [lambda progress: progress.stage == "substitutes"]
+        report = select(case.table, "y", random_state=number, callbacks=stop, **case.options)
         found, truth = report.findings, score_on_new_rows(report, case)
         low, high = found.selected_interval.low, found.selected_interval.high
         covered += low <= truth <= high

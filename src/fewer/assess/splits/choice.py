@@ -100,6 +100,7 @@ def _with_copies(asked: Splitting, target: np.ndarray) -> Splitting:
         return asked
     copies = len(groups) - int(groups.max()) - 1
     description = f"{asked.split.description.rstrip('.')}; copies of a row ({copies:,} in all) shared its fold."
+    description += f"{_sitting_out(layout)} {UNDO}" if asked.dataset.group else ""
     return replace(asked, layout=layout, split=replace(asked.split, description=description, copies=copies))
 
 
@@ -124,10 +125,13 @@ def _in_groups(asked: Splitting, prepare_again: Callable[..., Dataset], layout: 
         if asked.dataset.group
         else "Each fold keeps together"
     )
-    sit_out = " Rows with relatives on both sides sit that fold out." if isinstance(layout, CrossedSplit) else ""
-    why = f"{opening} {relatives}, because parting them flatters: {_figures(gaps[0])}.{sit_out} {UNDO}"
+    why = f"{opening} {relatives}, because parting them flatters: {_figures(gaps[0])}.{_sitting_out(layout)} {UNDO}"
     split = SplitSummary("group", asked.dataset.group or first.column, 0, why, True, asked.split.copies)
     return Splitting(dataset, layout, split, [why])
+
+
+def _sitting_out(layout: Split) -> str:
+    return " Rows with relatives on both sides sit that fold out." if isinstance(layout, CrossedSplit) else ""
 
 
 def _as_finding(gap: Gap) -> SplitTrial:

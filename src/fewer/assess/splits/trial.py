@@ -59,6 +59,8 @@ class Trial:
         """The gap, if it is large. `own` are the suspect's columns, and neither split may use those `without`."""
         rows = self._rows(suspect)
         X, target = self.X[rows].drop(without), self.target.take(rows)
+        if suspect.is_label:  # as text, a numbered key gives away all that it can
+            X = X.with_columns(X[name].cast(pl.String) for name in own)
         # The trial's folds are its own, however many the user asked for.
         repeats = _repeats(len(rows)) if isinstance(strict, CrossedSplit) else 1
         loose, strict = (replace(split.take(rows), count=None, repeats=repeats) for split in (loose, strict))
