@@ -45,6 +45,11 @@ def test_a_repeated_table_of_few_levels(questions, times):
     assert (np.bincount(found.layout.groups) % times == 0).all()
 
 
+def test_most_rows_entered_twice_where_many_are_equal_by_chance():
+    rng, who, y = repeated(300, np.r_[np.full(240, 2), np.ones(60, int)])
+    assert parted(split_of(table(rng.integers(0, 4, (300, 4))[who], y)), who) == 0
+
+
 def test_two_exports_of_few_levels_that_differ_in_a_column():
     rng, who, y = repeated(200, 2)
     found = split_of(table(rng.integers(0, 3, (200, 8))[who], y, balance=rng.normal(size=400)))

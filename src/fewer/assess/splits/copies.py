@@ -26,9 +26,9 @@ def copy_groups(X: pl.DataFrame, target: np.ndarray) -> np.ndarray | None:
     has_one_target = np.bincount(labelled)[labelled[first]] == counts
     if (has_one_target & ~_has_near_miss(X[first]))[counts > 1].mean() > MOST:
         return patterns
-    # If every count is a multiple of k, each k equal rows are one. Equal counts prove nothing: a design has those.
+    # If every count is a multiple of k, each k equal rows are one. But a design repeats each of its points alike.
     counts = np.bincount(labelled)
-    times = np.gcd.reduce(counts) if np.ptp(counts) else 1
+    times = np.gcd.reduce(counts) if np.ptp(counts) or not has_one_target.all() else 1
     return np.argsort(np.argsort(labelled, kind="stable")) // times if times > 1 else None
 
 

@@ -94,8 +94,9 @@ def _recurring(ranks: np.ndarray, marks: np.ndarray, rng: np.random.Generator) -
                 break
             column = excesses.argmax()
             chosen[column], sums, excess = not chosen[column], toggled[:, [column]], excesses[column]
-        if (share := excess / ranks.shape[-1]) >= ALIKE:
-            found[chosen.tobytes()] = chosen, float(share)
+        expected = _distinct(sums[1, 0])
+        if excess >= max(ALIKE * expected, 2 * np.sqrt(expected)):
+            found[chosen.tobytes()] = chosen, float(excess / ranks.shape[-1])
     return list(found.values())
 
 
