@@ -46,8 +46,8 @@ def test_a_repeated_table_of_few_levels(questions, times):
 
 
 def test_most_rows_entered_twice_where_many_are_equal_by_chance():
-    rng, who, y = repeated(300, np.r_[np.full(240, 2), np.ones(60, int)])
-    assert parted(split_of(table(rng.integers(0, 4, (300, 4))[who], y)), who) == 0
+    rng, who, _ = repeated(300, np.r_[np.full(240, 2), np.ones(60, int)])
+    assert parted(split_of(table(rng.integers(0, 4, (300, 4))[who], rng.integers(0, 2, 300)[who])), who) == 0
 
 
 def test_two_exports_of_few_levels_that_differ_in_a_column():
