@@ -2,8 +2,9 @@
 
 import json
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import partial
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -16,7 +17,7 @@ from fewer.data.columns import Columns
 from fewer.errors import InputError
 from fewer.models.families import SKLEARN_LISTINGS, Listing, family_of, final_model
 
-_NAMES_NO_COLUMN = ("auto", "from_dtype", "pairwise", "no_interactions", "", "()", "[]")
+_NAMES_NO_COLUMN = ("auto", "from_dtype", "pairwise", "no_interactions", "passthrough", "", "()", "[]")
 
 Rewrite = Callable[[np.ndarray], Any]
 """Gives a setting's value for features that are made from these columns of X."""
@@ -27,44 +28,44 @@ class ColumnLists(dict[str, Rewrite]):
 
     def __init__(self, estimator: Any, table: Columns) -> None:
         self._table, self._by_name = table, {name: at for at, name in enumerate(table.names or ())}
+        self.passes_names = False
+        """Whether a setting stays a name, so that its model must be reached by a frame."""
         for prefix, part, sees_x in _parts(estimator, "", True):
             if isinstance(part, ColumnTransformer):
                 lists = [self._for_transformer(listed, sees_x) for *_, listed in part.transformers]
                 self[f"{prefix}transformers"] = partial(_transformers, part.transformers, lists)
-            family = family_of(part)
-            listings = SKLEARN_LISTINGS | dict(family.listings) if part is final_model(part) else {}
-            for name, value in part.get_params(deep=False).items() if listings else ():
-                if (
-                    name in listings
-                    and value is not None
-                    and not (isinstance(value, str) and value in _NAMES_NO_COLUMN)
-                ):
-                    try:
-                        self[prefix + name] = self._read(value, listings[name], family.name, sees_x)
-                    except (ValueError, TypeError, IndexError) as error:
-                        raise InputError(
-                            f"{type(part).__name__}'s {name} cannot follow its columns into a subset: {error}."
-                        ) from None
+            for name, value, listing in _settings(part):
+                try:
+                    self[prefix + name] = self._read(name, value, listing, family_of(part).name, sees_x)
+                except (ValueError, TypeError, IndexError) as error:
+                    raise _refusal(part, name, error) from None
+            if name := next(_listed_in_grid(part), None):
+                raise _refusal(part, name, "it is among the candidates; set it on the model that is tuned instead")
 
     def rewritten(self, sources: np.ndarray) -> dict[str, Any]:
         return {name: rewrite(sources) for name, rewrite in self.items()}
 
-    def _read(self, value: Any, listing: Listing, family: str, sees_x: bool) -> Rewrite:
+    def _read(self, name: str, value: Any, listing: Listing, family: str, sees_x: bool) -> Rewrite:
         if listing == "file":
             raise ValueError("it cannot be rewritten, so leave it out")
         value = _parsed(value, listing) if isinstance(value, str) else value
         if not sees_x:
             if listing == "sets" or not all(isinstance(item, str) and item in self._by_name for item in value):
                 raise ValueError("an earlier step changes the columns; give names that X has, or a model that sees X")
+            self.passes_names = True
             return lambda sources: self._without_absent(value, sources) or None
         if listing == "list":
             listed = self._positions(value)
-            return lambda sources: _places(listed, sources) or ([] if family == "catboost" else None)
+            if family == "catboost":  # with a list, a wrapper such as GridSearchCV could not clone it
+                return lambda sources: tuple(_places(listed, sources))
+            return lambda sources: _places(listed, sources) or None
         if listing == "sets":
             return partial(_sets, [self._positions(each) for each in value], family)
         if isinstance(value, Mapping):
             given = dict(zip(self._positions(list(value)), value.values(), strict=True))
             value = [given.get(column, int(listing == "each or 1")) for column in range(self._table.n_columns)]
+        if name == "monotone_constraints" and family in ("xgboost", "catboost"):  # they leave the last columns free
+            value = [*value, *[0] * (self._table.n_columns - len(value))]
         if len(value) != self._table.n_columns:
             raise ValueError(f"it has {len(value):,} values for {self._table.n_columns:,} columns; give one for each")
         values = np.asarray(value)
@@ -78,6 +79,7 @@ class ColumnLists(dict[str, Rewrite]):
             columns = self._positions(listed) if sees_x else [listed] if isinstance(listed, str) else list(listed)
         except (ValueError, IndexError) as error:
             raise InputError(f"The model's ColumnTransformer cannot be used: {error}.") from None
+        self.passes_names |= any(column in self._by_name for column in columns if isinstance(column, str))
         rewrite = partial(_places if sees_x else self._without_absent, columns)
         # A single column, as opposed to a list of one, reaches its transformer as a vector.
         return (lambda sources: next(iter(rewrite(sources)), [])) if np.isscalar(listed) else rewrite
@@ -112,9 +114,68 @@ def _parts(estimator: Any, prefix: str, sees_x: bool) -> Iterator[tuple[str, Any
                 yield from _parts(step, f"{prefix}{name}__", sees_x)
                 sees_x &= isinstance(step, OneToOneFeatureMixin | SimpleImputer) or hasattr(step, "fit_resample")
         return
+    for name, child, gets_x in children_of(estimator):
+        yield from _parts(child, f"{prefix}{name}__", sees_x and gets_x)
+
+
+def children_of(estimator: Any) -> Iterator[tuple[str, Any, bool]]:
+    """The estimators directly in it that get any of its columns, and whether they get all of them in their places."""
     for name, value in estimator.get_params().items():
-        if "__" not in name and hasattr(value, "get_params") and not isinstance(value, type):
-            yield from _parts(value, f"{prefix}{name}__", sees_x and not isinstance(estimator, ColumnTransformer))
+        if "__" not in name and _is_estimator(value):
+            if name != "final_estimator":
+                yield name, value, not isinstance(estimator, ColumnTransformer)
+            elif getattr(estimator, "passthrough", False):  # a stack's last model gets predictions, and only then X
+                yield name, value, False
+
+
+def _is_estimator(value: Any) -> bool:
+    return hasattr(value, "get_params") and not isinstance(value, type)
+
+
+def _listings(part: Any) -> dict[str, Listing]:
+    return SKLEARN_LISTINGS | dict(family_of(part).listings) if part is final_model(part) else {}
+
+
+def _names_columns(value: Any) -> bool:
+    return not (value is None or _is_estimator(value) or (isinstance(value, str) and value in _NAMES_NO_COLUMN))
+
+
+def _settings(part: Any) -> Iterator[tuple[str, Any, Listing]]:
+    listings = _listings(part)
+    for name, value in part.get_params(deep=False).items() if listings else ():
+        if name in listings and _names_columns(value):
+            yield name, value, listings[name]
+
+
+def _listed_in_grid(search: Any) -> Iterator[str]:
+    """The keys of a parameter search whose candidates list columns, or are estimators that do."""
+    grids = getattr(search, "param_grid", None) or getattr(search, "param_distributions", None) or ()
+    for grid in [grids] if isinstance(grids, Mapping) else grids:
+        options = {key: list(each) if isinstance(each, Iterable) else [each] for key, each in grid.items()}
+        offered = {key: list(_estimators_in(each)) for key, each in options.items()}
+        parts = chain(_estimators_in([getattr(search, "estimator", None)]), *offered.values())
+        names = {"transformers"}.union(*map(_listings, parts))
+        for key, candidates in options.items():
+            is_setting = key.rpartition("__")[2] in names and any(map(_names_columns, candidates))
+            if is_setting or any(map(_lists_columns, offered[key])):
+                yield key
+
+
+def _estimators_in(value: Any) -> Iterator[Any]:
+    if _is_estimator(value):
+        yield from (part for _, part, _ in _parts(value, "", True))
+    elif isinstance(value, list | tuple):
+        yield from chain.from_iterable(map(_estimators_in, value))
+
+
+def _lists_columns(part: Any) -> bool:
+    if isinstance(part, ColumnTransformer):
+        return not all(callable(listed) for *_, listed in part.transformers)
+    return any(_settings(part))
+
+
+def _refusal(part: Any, name: str, cause: object) -> InputError:
+    return InputError(f"{type(part).__name__}'s {name} cannot follow its columns into a subset: {cause}.")
 
 
 def _parsed(text: str, listing: Listing) -> Any:

@@ -15,7 +15,7 @@ from fewer.sklearn_private import take_rows
 
 VALIDATION_TABLES = ("eval_set", "eval_X", "X_val")
 ABOUT_VALIDATION = ("eval_", "_val", "_eval_set")
-ONE_PER_COLUMN = ("feature_name", "categorical_feature", "feature_weights")
+ONE_PER_COLUMN = ("feature_name", "categorical_feature", "cat_features", "text_features", "feature_weights")
 
 
 class FitParams:
@@ -25,7 +25,7 @@ class FitParams:
             if _bare(name) in ONE_PER_COLUMN and not isinstance(value, str | None):
                 raise InputError(
                     f"The fit parameter {name!r} lists columns, which change from fit to fit; "
-                    "use a frame's names and dtypes instead."
+                    "use the model's own setting, or a frame's names and dtypes, instead."
                 )
 
     def with_weights(self, estimator: Any, weights: np.ndarray | None) -> Self:

@@ -19,6 +19,7 @@ from fewer.engine.threads import Threads
 from fewer.models.families import family_of, final_model, parts_of
 from fewer.models.judging import cause_of
 from fewer.models.plain.backend import PlainBackend
+from fewer.models.plain.catboost_intake import TextKeepingEncoder, catboosts_of, has_dates, told_of
 from fewer.models.plain.column_lists import ColumnLists
 
 TRIAL_ROWS = 200
@@ -48,6 +49,12 @@ def _offers(problem: Problem) -> list[Encoder | None]:
     as_it_is = encoder(text="unchanged") if refuses_names(estimator, table) else None
     if table.is_plain and not table.has_gaps:
         return [as_it_is]
+    if table.is_frame and list(catboosts_of(estimator)):
+        if told_of(estimator, table, "embedding_features") and not has_dates(table):
+            return [as_it_is]  # no encoding keeps a vector in a cell
+        if kept := tuple((table.names or ())[at] for at in told_of(estimator, table, "cat_features", "text_features")):
+            encoder = partial(TextKeepingEncoder, problem.target.task, kept=kept)
+        return [encoder(), encoder(fill_gaps=True)]
     if family_of(first).name == "lightgbm" and not is_pandas_dataframe(table.X):
         # It reads category dtypes from pandas alone, and aborts the process on another frame's.
         return [as_it_is if table.is_plain else encoder(text="code", most_levels=np.inf)]
