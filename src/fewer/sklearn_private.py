@@ -5,12 +5,17 @@ from typing import Any
 
 from sklearn.utils import _safe_indexing as take_rows
 
-__all__ = ["callback_context", "callbacks_set_on", "check_parameters", "metric_behind", "take_rows"]
+__all__ = ["callback_context", "callbacks_set_on", "check_parameters", "metric_behind", "take_rows", "with_any_scoring"]
 
 
 def check_parameters(estimator: Any) -> None:
     """Raise the `ValueError` that `fit` would."""
     estimator._validate_params()
+
+
+def with_any_scoring(kind: Any) -> dict[str, Any]:
+    """For a subclass's `_parameter_constraints`: those of this class, but with any name allowed as `scoring`."""
+    return kind._parameter_constraints | {"scoring": [None, str, callable]}
 
 
 def metric_behind(scorer: Any) -> tuple[Callable[..., float], int]:

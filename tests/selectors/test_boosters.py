@@ -8,14 +8,16 @@ from lightgbm import LGBMRegressor
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.compose import TransformedTargetRegressor
 from sklearn.decomposition import PCA
-from sklearn.ensemble import HistGradientBoostingRegressor
-from sklearn.model_selection import cross_val_score
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
+from sklearn.ensemble import HistGradientBoostingRegressor, StackingRegressor
+from sklearn.linear_model import Ridge
+from sklearn.model_selection import GridSearchCV, RandomizedSearchCV, cross_val_score
+from sklearn.pipeline import Pipeline, make_pipeline
+from sklearn.preprocessing import FunctionTransformer, StandardScaler
 from xgboost import XGBRegressor
 
 import fewer
 from fewer import InputError, Selector, score_subsets
+from fewer.data.columns import Columns, Holds
 from fewer.models.plain.thread_limits import with_threads
 
 rng = np.random.default_rng(2)
@@ -82,6 +84,12 @@ def test_it_follows_them_inside_another_estimator(wrap):
         lightgbm(forcedsplits_filename="splits.json"),
         xgboost(monotone_constraints={"e": 1}),
         make_pipeline(PCA(), lightgbm(interaction_constraints=[[0, 3]])),
+        xgboost(monotone_constraints="(0,0,0,0,1)"),
+        StackingRegressor([("one", lightgbm())], lightgbm(mc=[1, 0, 0, 0, 0]), passthrough=True),
+        GridSearchCV(lightgbm(), {"interaction_constraints": [None, [[0], [2]]]}),
+        RandomizedSearchCV(make_pipeline(xgboost()), [{"xgbregressor__monotone_constraints": ["(-1,)"]}]),
+        GridSearchCV(Pipeline([("model", xgboost())]), {"model": [lightgbm(mc=[1, 0, 0, 0])]}),
+        GridSearchCV(Pipeline([("model", xgboost())]), {"model": [lightgbm()], "model__mc": [[1, 0, 0, 0]]}),
     ],
 )
 def test_one_that_cannot_follow_is_refused_before_any_fit(model, monkeypatch):
@@ -141,10 +149,107 @@ class LikeCatBoost(RegressorMixin, BaseEstimator):
         return self
 
     def predict(self, X):
-        return X.iloc[:, self.given["cat_features"]].sum(axis=1)
+        return X.iloc[:, list(self.given["cat_features"])].sum(axis=1)
 
 
 def test_a_model_that_cannot_be_cloned_keeps_its_list_and_has_its_threads_capped():
     model = LikeCatBoost(cat_features=["d"])
     assert score_subsets(model, X, X.d * 1.0, [["b", "d"], ["b"]], scoring="r2").max(axis=1).round().tolist() == [1, -2]
     assert with_threads(model, 1).given["thread_count"] == 1
+
+
+class AsStrictAsCatBoost(LikeCatBoost):
+    """It predicts the mean at each level of its one category."""
+
+    __module__ = "catboost.core"
+
+    def fit(self, X, y):
+        self.means_ = pd.Series(np.asarray(y)).groupby(self._levels(X)).mean()
+        self.feature_importances_ = np.isin(range(X.shape[1]), self.given.get("cat_features", ())) * 1.0
+        return self
+
+    def predict(self, X):
+        return self.means_.reindex(self._levels(X), fill_value=0).to_numpy()
+
+    def _levels(self, X):
+        table, listed = Columns(X), list(self.given.get("cat_features", ()))
+        if table.holds.max() >= Holds.DATES:
+            pytest.fail("A date would have crashed the process.")
+        assert (np.delete(table.holds, listed) == Holds.NUMBERS).all()
+        cells = np.asarray(table.take(None, np.array(listed))).ravel() if listed else np.zeros(len(X), int)
+        assert all(isinstance(cell, str | int | np.integer) for cell in cells)
+        return cells.astype(str)
+
+
+@pytest.mark.parametrize("library", [pd.DataFrame, pl.DataFrame])
+@pytest.mark.parametrize("wrap", [lambda model: model, make_pipeline])
+@pytest.mark.parametrize("levels", [["u", None, "w"], [1, None, 3]])
+def test_catboost_keeps_its_categories_beside_gaps_dates_and_other_text(library, wrap, levels):
+    days, sales = np.arange(60).astype("datetime64[D]").astype("datetime64[us]"), np.arange(60.0) % 3
+    table = library({"day": days, "town": ["p", "q"] * 30, "shop": levels * 20})
+    model = wrap(AsStrictAsCatBoost(cat_features=["shop"]))
+    assert score_subsets(model, table, sales, [[0, 1, 2], [2]], cv=2, scoring="r2") == pytest.approx(1)
+    pipeline = Selector(model, "filter(top=3)", cv=2).fit(table, sales).to_pipeline().fit(table, sales)
+    assert pipeline.predict(library({"day": days[:2], "town": ["p", "r"], "shop": levels[::2]})).tolist() == [0, 2]
+
+
+@pytest.mark.parametrize("drop_in", [fewer.RFE, fewer.SequentialFeatureSelector])
+def test_catboost_is_never_given_a_date(drop_in):
+    table = pl.DataFrame({"day": np.arange(240).astype("datetime64[D]"), "b": X.b.to_numpy()})
+    assert np.isfinite(scores(AsStrictAsCatBoost(), table, ["day", "b"])).all()
+    with pytest.raises(InputError, match="takes no dates"):
+        drop_in(AsStrictAsCatBoost()).fit(table, y)
+
+
+@pytest.mark.filterwarnings("ignore:categorical_feature", "ignore:.*in param dict is overridden")
+@pytest.mark.parametrize(
+    ("make", "name", "by_name", "by_position"),
+    [
+        (xgboost, "monotone_constraints", {"b": -1}, (0, -1, 0, 0)),
+        (xgboost, "interaction_constraints", [["a", "b"], ["c", "d"]], "[[0, 1], [2, 3]]"),
+        (lightgbm, "cat_feature", "name:d", [3]),
+        (histograms, "monotonic_cst", {"b": -1}, [0, -1, 0, 0]),
+    ],
+)
+def test_a_drop_in_follows_settings_by_name(make, name, by_name, by_position):
+    models = [make(**{name: value}) for value in (by_name, by_position)]
+    named, placed = (fewer.SequentialFeatureSelector(model, cv=2).fit(X, y) for model in models)
+    assert named.scores_ == pytest.approx(placed.scores_)
+    if make is not histograms:
+        named, placed = (fewer.RFECV(model, cv=2).fit(X, y) for model in models)
+        assert named.predict(X) == pytest.approx(placed.predict(X))
+
+
+def test_a_drop_in_keeps_the_frame_for_a_model_that_needs_it():
+    model = AsStrictAsCatBoost(cat_features=["d"])
+    assert fewer.RFE(model, n_features_to_select=2).fit(X, X.d * 2.0).predict(X) == pytest.approx(X.d * 2.0)
+    reordered = make_pipeline(FunctionTransformer(lambda X: X.iloc[:, ::-1]), histograms(monotonic_cst={"b": -1}))
+    assert fewer.SequentialFeatureSelector(reordered, cv=2, n_features_to_select=1).fit(X, X.b).scores_[0] < 0.1
+
+
+def test_the_drop_ins_take_the_same_metrics():
+    ours, theirs = (
+        fewer.SequentialFeatureSelector(lightgbm(), scoring=name, cv=2).fit(X, y)
+        for name in ("mae", "neg_mean_absolute_error")
+    )
+    assert ours.scores_ == pytest.approx(theirs.scores_)
+    with pytest.raises(InputError, match="no metric 'maee'"):
+        fewer.SequentialFeatureSelector(lightgbm(), scoring="maee").fit(X, y)
+
+
+def test_a_short_list_of_constraints_leaves_the_last_columns_free():
+    alone = cross_val_score(xgboost(monotone_constraints="(-1,0)"), X[["b", "d"]], y, cv=2)
+    assert scores(xgboost(monotone_constraints="(0,-1)"), X, ["b", "d"]) == pytest.approx(alone)
+
+
+def test_the_settings_of_a_stacks_last_model_are_about_predictions():
+    stack = StackingRegressor([("one", Ridge()), ("other", lightgbm())], lightgbm(mc=[1, -1]), cv=2)
+    assert scores(stack, X, ["b", "c", "d"]) == pytest.approx(cross_val_score(stack, X[["b", "c", "d"]], y, cv=2))
+
+
+def test_a_grid_that_lists_no_columns_is_taken():
+    steps = Pipeline([("fs", StandardScaler()), ("model", histograms(monotonic_cst=[1, -1, 0, 0]))])
+    grid = {"fs": ["passthrough", StandardScaler()], "model__interaction_cst": [None, "pairwise"]}
+    found = scores(GridSearchCV(steps, grid, cv=2), X, ["b", "c"])
+    alone = GridSearchCV(steps.set_params(model__monotonic_cst=[-1, 0]), grid, cv=2)
+    assert found == pytest.approx(cross_val_score(alone, X[["b", "c"]], y, cv=2))

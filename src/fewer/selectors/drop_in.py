@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import joblib
 import numpy as np
-from narwhals.dependencies import is_pandas_dataframe
+from narwhals.dependencies import is_into_dataframe, is_pandas_dataframe
 from sklearn import get_config
 from sklearn.base import is_classifier
 from sklearn.metrics import check_scoring, get_scorer, get_scorer_names
@@ -26,6 +26,8 @@ from fewer.engine.threads import Threads
 from fewer.errors import InputError
 from fewer.metrics.scoring import by_scorer, metric_for
 from fewer.models.fitter import Fitter
+from fewer.models.plain.catboost_intake import catboosts_of, has_dates, told_of
+from fewer.models.plain.column_lists import ColumnLists
 
 
 class Routed(NamedTuple):
@@ -51,6 +53,25 @@ def route(selector: Any, params: Mapping[str, Any]) -> Routed:
             "enable_metadata_routing=True; set that with sklearn.set_config."
         )
     return Routed(split=params)
+
+
+def needs_frame(estimator: Any, X: Any) -> bool:
+    """Whether the estimator's settings would be of no use on the array that scikit-learn makes of a frame."""
+    if not is_into_dataframe(X):
+        return False
+    table = Columns(X)
+    if list(catboosts_of(estimator)) and has_dates(table):
+        raise InputError("CatBoost takes no dates; turn them into numbers, or use Selector, which does that.")
+    return ColumnLists(estimator, table).passes_names or bool(
+        told_of(estimator, table, "cat_features", "text_features")
+    )
+
+
+def with_names(table: Columns, selector: Any) -> Columns:
+    """Settings may name the columns of a frame that has since become an array."""
+    if hasattr(selector, "feature_names_in_"):
+        table.names = selector.feature_names_in_.tolist()
+    return table
 
 
 def make_folds(selector: Any, X: Any, y: np.ndarray | None, routed: Routed) -> list[Fold]:

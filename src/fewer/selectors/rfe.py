@@ -1,4 +1,4 @@
-"""scikit-learn's RFE and RFECV with our elimination. `fit` is ours; predicting and transforming are inherited."""
+"""scikit-learn's RFE and RFECV with our elimination. `fit` is ours, and predicting is inherited."""
 
 import warnings
 from collections.abc import Sequence
@@ -29,7 +29,7 @@ from fewer.ranking.elimination import Descent, eliminate
 from fewer.running.budget import Budget
 from fewer.running.work import Work
 from fewer.running.workers import Workers
-from fewer.selectors.drop_in import Routed, make_fitter, make_folds, route, routing_is_on
+from fewer.selectors.drop_in import Routed, make_fitter, make_folds, needs_frame, route, routing_is_on, with_names
 from fewer.sklearn_private import check_parameters
 
 # The inherited `predict` hands the estimator an array in 1.9 and the frame from 1.10 on, and `fit` must agree with it.
@@ -88,6 +88,12 @@ class RFE(feature_selection.RFE):
             fitter = self._fitter(table, y, [Fold(rows, rows)], Routed(fit_params), None, workers)
             return self._choose(fitter, y, sizes, workers)
 
+    def transform(self, X: Any) -> Any:
+        """The chosen columns. A frame stays one if `estimator_` can take nothing else."""
+        if not (getattr(self, "_needs_frame", False) and is_into_dataframe(X)):
+            return super().transform(X)
+        return Columns(validate_data(self, X, reset=False, skip_check_array=True)).sliced(self.get_support(True))
+
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.target_tags.multi_output = get_tags(self.estimator).target_tags.multi_output
@@ -97,8 +103,9 @@ class RFE(feature_selection.RFE):
         check_parameters(self)
         checks = {"accept_sparse": "csc", "ensure_min_features": 2, "ensure_all_finite": False, "multi_output": True}
         keeps_frame = KEEPS_FRAMES and is_into_dataframe(X) and not refuses_names(self.estimator, Columns(X))
-        X, checked = validate_data(self, X, y, skip_check_array=keeps_frame, **checks)
-        return _ColumnMajor(X), y if is_pandas_series(y) else np.asarray(checked)
+        self._needs_frame = needs_frame(self.estimator, X)
+        X, checked = validate_data(self, X, y, skip_check_array=keeps_frame or self._needs_frame, **checks)
+        return with_names(_ColumnMajor(X), self), y if is_pandas_series(y) else np.asarray(checked)
 
     def _sizes(self, width: int, last: int, parameter: str) -> list[int]:
         if last < 1:

@@ -19,8 +19,8 @@ from fewer.errors import InputError
 from fewer.evaluation.evaluator import Evaluator
 from fewer.running.workers import Workers
 from fewer.search.sequential import Sequential
-from fewer.selectors.drop_in import make_fitter, make_folds, route
-from fewer.sklearn_private import check_parameters
+from fewer.selectors.drop_in import make_fitter, make_folds, needs_frame, route, with_names
+from fewer.sklearn_private import check_parameters, with_any_scoring
 
 
 @dataclass(eq=False, repr=False)
@@ -39,6 +39,8 @@ class SequentialFeatureSelector(feature_selection.SequentialFeatureSelector):
     scores_ : the mean score after each of those moves. It is optimistic, for the same folds chose the move.
     """
 
+    _parameter_constraints = with_any_scoring(feature_selection.SequentialFeatureSelector)
+
     estimator: Any
     _: KW_ONLY
     n_features_to_select: str | float = "auto"
@@ -55,11 +57,13 @@ class SequentialFeatureSelector(feature_selection.SequentialFeatureSelector):
         if self.tol is not None and self.tol < 0 and self.direction == "forward":
             raise InputError("tol must be strictly positive when doing forward selection.")
         routed, must_be_finite = route(self, params), not get_tags(self).input_tags.allow_nan
-        X = validate_data(self, X, accept_sparse="csc", ensure_min_features=2, ensure_all_finite=must_be_finite)
+        checks: dict[str, Any] = {"accept_sparse": "csc", "ensure_min_features": 2, "ensure_all_finite": must_be_finite}
+        X = validate_data(self, X, skip_check_array=needs_frame(self.estimator, X), **checks)
+        table = with_names(Columns(X), self)
         n_moves, folds = self._most_moves(X.shape[1]), make_folds(self, X, y, routed)
         with Workers(self.n_jobs) as workers:
             options: dict[str, Any] = {"scoring": self.scoring, "engine": self.engine, "threads": workers.threads}
-            fitter = make_fitter(self.estimator, Columns(X), y, folds, routed, raise_errors=False, **options)
+            fitter = make_fitter(self.estimator, table, y, folds, routed, raise_errors=False, **options)
             with fitter.in_use():
                 chosen, order, scores = self._move(evaluator := Evaluator(fitter, workers=workers), n_moves)
         _report_failures(evaluator, scores)
