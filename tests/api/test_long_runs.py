@@ -139,3 +139,16 @@ def test_a_result_of_other_versions_is_replayed_unless_they_chose_other_columns(
     with pytest.raises(InputError, match=r"made with fewer 0\.0\.1, which chose other columns"):
         select(out=tmp_path)
     assert json.loads(path.read_bytes())["features"] == ["other"]
+
+
+def test_a_repeat_with_other_scores_says_so_and_leaves_the_files(tmp_path):
+    first, path = select(out=tmp_path), tmp_path / "result.json"
+    assert select(out=tmp_path).folder == tmp_path
+    saved = json.loads(path.read_bytes())
+    saved["scores"]["selected"] += 0.01
+    path.write_text(json.dumps(saved), encoding="utf-8")
+    with pytest.warns(UserWarning, match="which gave other scores"):
+        again = select(out=tmp_path)
+    assert (again.scores, again.folder) == (first.scores, None)
+    assert "this result is not saved" in again.warnings[-1]
+    assert json.loads(path.read_bytes()) == saved

@@ -37,16 +37,28 @@ def claim(folder: Path, target: str, ours: Provenance, any_seed: bool) -> bool:
     return True
 
 
-def check_repeated(folder: Path, result_json: str) -> None:
-    """Other versions may choose other columns, and the folder must not pass for that result."""
+def check_repeated(folder: Path, result_json: str) -> str | None:
+    """A warning if the repeat gave another answer than the folder holds. Other versions' other columns are an error."""
     earlier, ours = _earlier_result(folder) or {}, json.loads(result_json)
+    same_columns = _chosen(earlier) == _chosen(ours)
+    if ours["cut_short"] or (same_columns and _scores(earlier) == _scores(ours)):
+        return None
     versions = earlier.get("provenance", {}).get("versions") or {}
     changed = [f"{name} {was}" for name, was in versions.items() if ours["provenance"]["versions"].get(name) != was]
-    if changed and not ours["cut_short"] and _chosen(earlier) != _chosen(ours):
-        raise InputError(
-            f"{str(folder)!r} holds this run as made with {', '.join(changed)}, which chose other columns; "
-            f"choose another folder, or delete its {RESULT}."
-        )
+    holds = f"{str(folder)!r} holds this run as made {'with ' + ', '.join(changed) if changed else 'earlier'}"
+    if changed and not same_columns:
+        raise InputError(f"{holds}, which chose other columns; choose another folder, or delete its {RESULT}.")
+    return (
+        f"{holds}, which gave other {'scores' if same_columns else 'columns'}. Its files are left as they are, "
+        "and this result is not saved; to save it, choose another folder."
+    )
+
+
+def _scores(result: dict[str, Any]) -> list[str]:
+    """To six digits, since another processor may round the last ones otherwise."""
+    held_out = result.get("scores") or {}
+    scores = [held_out[name] for name in sorted(held_out)] + [each.get("score") for each in result.get("searches", ())]
+    return [f"{score:.6g}" for score in scores if isinstance(score, int | float)]
 
 
 def _chosen(result: dict[str, Any]) -> list[set[str]]:

@@ -1,6 +1,7 @@
 """What `select` and `compare` share: from the options to a study, and from a result to its folder."""
 
 import time
+import warnings
 from collections.abc import Callable
 from contextlib import ExitStack
 from functools import partial
@@ -78,8 +79,11 @@ def carry_out(
         result = assess(study, provenance)
         # Saved while the checkpoint's lock still keeps other runs out of the folder.
         if folder is not None and is_repeat:
-            check_repeated(folder, result.to_json())
-            result.folder = folder
+            if difference := check_repeated(folder, result.to_json()):
+                result.warnings.append(difference)
+                warnings.warn(difference, stacklevel=3)
+            else:
+                result.folder = folder
         elif folder is not None:
             result.save(folder, overwrite=True)
     if run.cut_short == "interrupted":
