@@ -182,7 +182,7 @@ class Columns:
             cells = self.X.iloc[:, column]
             if cells.dtype == object:
                 cells = nw.get_native_namespace(self.X).to_datetime(cells, utc=True)
-            return pl.Series(cells.to_numpy(dtype="datetime64[us]", na_value=np.datetime64("NaT")))
+            return pl.Series(cells.to_numpy(dtype="datetime64[us]", na_value=np.datetime64("NaT", "us")))
         if self.is_frame:
             return self._polars.to_series(column).cast(pl.Datetime("us"))
         cells = np.asarray(self.X[:, column])
