@@ -24,6 +24,15 @@ def test_many_small_groups_switch_the_split(name, groups, size, attributes):
     assert "--split shuffled" in found.warnings[0]
 
 
+def test_the_warning_says_how_to_keep_a_column_that_the_split_takes():
+    frame = visits("subject", 30, 30)
+    assert "'subject' is no longer a candidate; --keep subject" in split_of(frame).warnings[0]
+    kept = split_of(frame, keep=["subject"])
+    assert (kept.split.column, "subject" in kept.dataset.X.columns) == ("subject", True)
+    assert "candidate" not in kept.warnings[0]
+    assert "'day' is no longer a candidate" in split_of(series()).warnings[0]
+
+
 def test_a_dropped_column_still_marks_the_groups():
     assert split_of(visits("subject", 40, 10), drop=["subject"]).split.column == "subject"
 

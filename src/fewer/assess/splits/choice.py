@@ -105,11 +105,12 @@ def _with_copies(asked: Splitting, target: np.ndarray) -> Splitting:
 
 
 def _in_time(dataset: Dataset, prepare_again: Callable[..., Dataset], layout: Split, gap: Gap) -> Splitting:
-    column, times = gap.suspect.column, gap.suspect.codes
+    before, column, times = dataset, gap.suspect.column, gap.suspect.codes
     with suppress(InputError):  # the column cannot leave the candidates; the split is right all the same
         dataset = prepare_again(time=column)
         times = dataset.times
     why = f"Rows were split in time, by {column!r}, because shuffled folds flatter: {_figures(gap)}. {UNDO}"
+    why += _withdrawn(column, before, dataset)
     return Splitting(dataset, replace(layout, times=times), SplitSummary("time", column, 0, why, True), [why])
 
 
@@ -126,8 +127,15 @@ def _in_groups(asked: Splitting, prepare_again: Callable[..., Dataset], layout: 
         else "Each fold keeps together"
     )
     why = f"{opening} {relatives}, because parting them flatters: {_figures(gaps[0])}.{_sitting_out(layout)} {UNDO}"
+    why += _withdrawn(first.column, asked.dataset, dataset)
     split = SplitSummary("group", asked.dataset.group or first.column, 0, why, True, asked.split.copies)
     return Splitting(dataset, layout, split, [why])
+
+
+def _withdrawn(column: str | None, before: Dataset, after: Dataset) -> str:
+    if column is None or set(before.X.columns) <= set(after.X.columns):
+        return ""
+    return f" {column!r} is no longer a candidate; --keep {shlex.quote(column)} gives it to the model on this split."
 
 
 def _sitting_out(layout: Split) -> str:
