@@ -1,0 +1,56 @@
+"""What the hinge and the error beyond epsilon need besides Newton's method."""
+
+import numpy as np
+
+from fewer.engine.compiling.compiler import inlined
+from fewer.engine.compiling.vectors import full, largest, load, maximum, store
+from fewer.engine.linear.iterative.lanes import LANES, fused, lane_sum
+from fewer.engine.linear.iterative.losses import Objective
+
+ON_A_KINK = 1e-6
+"""How close a margin must be, as a share of the targets' spread."""
+
+
+@inlined
+def multiplier_change(
+    objective: Objective, residuals: np.ndarray, multipliers: np.ndarray, out: np.ndarray
+) -> tuple[float, float]:
+    """Writes the next multipliers, and returns the largest change and the weighted sum of the squared ones."""
+    top = squares = full(LANES, 0.0)
+    for row in range(0, len(out), LANES):
+        weight = load(objective.weights, row, LANES)
+        new = load(residuals, row, LANES) / maximum(weight, 1e-300)
+        change = new - load(multipliers, row, LANES)
+        store(out, row, new)
+        top, squares = maximum(top, change * change), fused(change * change, weight, squares)
+    return np.sqrt(largest(top)), lane_sum(squares)
+
+
+@inlined
+def is_flat(objective: Objective, margins: np.ndarray) -> bool:
+    """Whether the features add nothing. A hinge often ends so, and what is left of them is rounding."""
+    lowest, highest = np.inf, -np.inf
+    for row in range(len(margins)):
+        if objective.weights[row]:
+            lowest, highest = min(lowest, margins[row]), max(highest, margins[row])
+    return (highest - lowest) * objective.stiffness < ON_A_KINK
+
+
+@inlined
+def to_middle(objective: Objective, margins: np.ndarray) -> float:
+    """Where a range of intercepts is equally good, the shift to its middle, which is LIBSVM's choice."""
+    shift, close = 0.0, ON_A_KINK / objective.stiffness
+    for way in (-1.0, 1.0):
+        slope, total, room = 0.0, 0.0, np.inf
+        for row in range(len(margins)):
+            weight, target = objective.weights[row], objective.targets[0, row]
+            error = way * (margins[row] - target)
+            for side in (-1.0, 1.0):
+                if weight and not (objective.is_one_sided and side * way * target > 0):
+                    distance = side * objective.epsilon - error
+                    slope += side * weight * ((distance > close) == (side < 0))
+                    room = min(room, distance) if distance > close else room
+            total += weight
+        if abs(slope) <= 1e-12 * total and room < np.inf:
+            shift += way * room / 2
+    return shift

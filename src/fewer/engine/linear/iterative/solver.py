@@ -1,0 +1,138 @@
+"""One loss and penalty on one set of training rows: fits of many subsets, or of one that changes."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from fewer.engine.linear.iterative.losses import KINKED, QUADRATIC
+from fewer.engine.linear.iterative.moving import Subsets
+from fewer.engine.linear.iterative.spaces import FeatureSpace, RowSpace, Setting, new_subsets
+from fewer.engine.linear.iterative.state import STOPPED, UNSOLVED
+from fewer.engine.threads import StoppedError
+
+LARGEST_SYSTEM = 2048
+"""No Hessian has more coefficients. A hinge, an L1 penalty and no penalty need one, so they are unsolved beyond it."""
+LARGEST_BLOCK, LARGEST_JOINED = 768, 256
+"""Other models have one up to this many features, and join their classes in it up to this many coefficients."""
+WIDEST_SHARED_START = 256
+
+Space = FeatureSpace | RowSpace
+
+
+class Form(NamedTuple):
+    """How a subset is solved. It follows from the subset's size alone, so no batch changes a result."""
+
+    in_rows: bool
+    n_blocks: int
+
+
+class Solver:
+    """Threads may share it."""
+
+    def __init__(self, setting: Setting, everything: np.ndarray) -> None:
+        self.setting, self._everything = setting, everything
+        self._n_outputs = len(setting.objective.targets)
+        self._origins: dict[bool, tuple[tuple[bytes, Form], Space]] = {}
+
+    def fit_each(self, features: np.ndarray, starts: np.ndarray, near: np.ndarray | None, stop: np.ndarray) -> Subsets:
+        """Each result depends only on its subset and `near`."""
+        sizes = np.diff(starts)
+        kinds: dict[tuple[Form | None, bool], list[int]] = {}
+        for size in set(sizes.tolist()):
+            kinds.setdefault((self.form(size), self._starts_from_everything(size)), []).append(size)
+        answers = new_subsets(features, starts, self._n_outputs, starts)
+        for (form, from_everything), own_sizes in kinds.items():
+            if form is None:
+                continue
+            origin = self._origin(
+                near if near is not None else self._everything if from_everything else None, form, stop
+            )
+            chosen = np.isin(sizes, own_sizes) if len(kinds) > 1 else np.ones(len(sizes), bool)
+            if form.in_rows:
+                for subset in chosen.nonzero()[0]:
+                    first, last = starts[subset : subset + 2]
+                    space = origin.copy() if isinstance(origin, RowSpace) else self.new_space(form, 0)
+                    found = self.move(space, features[first:last], stop)
+                    answers.statuses[subset] = found.statuses[0]
+                    answers.coefficients[first * self._n_outputs : last * self._n_outputs] = found.coefficients
+                continue
+            assert not isinstance(origin, RowSpace)
+            space = self._feature_space(form, max(*own_sizes, 0 if origin is None else origin.solution.size[0]))
+            if len(kinds) == 1:
+                return _checked(space.fit_each(features, starts, origin, stop))
+            own_starts = np.concatenate([[0], sizes[chosen].cumsum()])
+            found = _checked(space.fit_each(features[chosen.repeat(sizes)], own_starts, origin, stop))
+            answers.statuses[chosen] = found.statuses
+            answers.coefficients[chosen.repeat(sizes * self._n_outputs)] = found.coefficients
+        return answers
+
+    def form(self, size: int, *, may_use_rows: bool = True) -> Form | None:
+        """None if the subset is too large for this model."""
+        objective, n_rows, n_outputs = self.setting.objective, self.setting.n_rows, self._n_outputs
+        n_whole = n_outputs * (n_outputs + 1) // 2
+        if objective.l1:
+            return Form(False, n_whole)
+        largest = LARGEST_SYSTEM if objective.loss >= QUADRATIC or objective.needs_proof else LARGEST_BLOCK
+        in_rows = may_use_rows and n_rows < min(size - 1, largest) and not objective.needs_proof
+        size = n_rows + 1 if in_rows else size
+        if objective.loss == KINKED or objective.needs_proof:
+            return Form(in_rows, n_whole) if size * n_outputs <= largest else None
+        if size * n_outputs <= LARGEST_JOINED:
+            return Form(in_rows, n_whole)
+        design = self.setting.design
+        # A sparse table's products are so cheap that a factor of this size would take longer than the steps it saves.
+        if len(design.starts) and size**3 > 2000 * len(design.cells):
+            return Form(False, 0)
+        return Form(in_rows, n_outputs if size <= largest else 0)
+
+    def new_space(self, form: Form, size: int) -> Space:
+        return RowSpace(self.setting, form.n_blocks) if form.in_rows else self._feature_space(form, size)
+
+    def move(self, space: Space, features: np.ndarray, stop: np.ndarray) -> Subsets:
+        found = _checked(space.move_to(features, stop))
+        # The Gram matrix loses the small features beside a huge one.
+        if found.statuses[0] == UNSOLVED and isinstance(space, RowSpace):
+            form = self.form(len(features), may_use_rows=False)
+            return found if form is None else _checked(self._feature_space(form, len(features)).move_to(features, stop))
+        return found
+
+    def _feature_space(self, form: Form, size: int) -> FeatureSpace:
+        n_slots = min(size, LARGEST_SYSTEM // self._n_outputs) if self.setting.objective.l1 else size
+        return FeatureSpace(self.setting, int(n_slots), form.n_blocks)
+
+    def _starts_from_everything(self, size: int) -> bool:
+        return len(self._everything) <= min(3 * (size - 1), WIDEST_SHARED_START)
+
+    def _origin(self, features: np.ndarray | None, form: Form, stop: np.ndarray) -> Space | None:
+        """The fit of these features, made afresh so that it owes nothing to earlier calls."""
+        if features is None or self.form(len(features)) != form:
+            return None
+        key, is_everything = (features.tobytes(), form), len(features) == len(self._everything)
+        known = self._origins.get(is_everything)
+        if known is None or known[0] != key:
+            known = key, self.new_space(form, len(features))
+            self.move(known[1], features, stop)
+            self._origins[is_everything] = known
+        return known[1]
+
+
+class MovingFit:
+    """One fit, which goes from each subset to the next."""
+
+    def __init__(self, solver: Solver) -> None:
+        self._solver, self._form, self._room = solver, None, 0
+        self._space: Space | None = None
+
+    def move_to(self, features: np.ndarray, stop: np.ndarray) -> Subsets:
+        form, size = self._solver.form(len(features)), len(features)
+        if form is None:
+            return new_subsets(features, np.array([0, size]), len(self._solver.setting.objective.targets), features)
+        if self._space is None or form != self._form or size > self._room:
+            self._space, self._form, self._room = self._solver.new_space(form, size), form, size
+        return self._solver.move(self._space, features, stop)
+
+
+def _checked(subsets: Subsets) -> Subsets:
+    if subsets.statuses.max() == STOPPED:
+        raise StoppedError
+    return subsets
