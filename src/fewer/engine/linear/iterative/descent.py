@@ -20,13 +20,13 @@ from fewer.engine.linear.iterative.lanes import add_multiple, clear, copy, dot, 
 from fewer.engine.linear.iterative.losses import KINKED, QUADRATIC, Objective, RowState, respond
 from fewer.engine.linear.iterative.state import REMEMBERED, SOLVED, STOPPED, UNSOLVED, Scratch, Solution
 
-TOLERANCE = 1e-10
-"""A fit ends with a step that promises to lower the objective by less than this share of it."""
+TOLERANCE = 1e-11
+"""A fit ends once the objective is within about this share of its minimum."""
 KINK_TOLERANCE = 1e-8
 """And with every row this close to its side of a kink, as a share of the targets' spread."""
 MOST_STEPS, MOST_TRIALS = 2000, 60
-STIFFENING, STIFFEST = 10.0, 1e8
-WARM_STIFFNESS = 10.0
+STIFFENING, STIFFEST = 4.0, 1e8
+WARM_STIFFNESS = 20.0
 
 
 @routine
@@ -48,7 +48,7 @@ def descend(design: Design, objective: Objective, solution: Solution, work: Scra
     misfit = respond(objective, rows, 0.0, solution.multipliers, stiffness)[2]
 
     # A diagonal says little of how far the optimum is, and a hinge's pieces are small.
-    tolerance = TOLERANCE * (1.0 if len(solution.blocks) and not is_kinked else 1e-3)
+    tolerance = TOLERANCE * (1.0 if len(solution.blocks) and not is_kinked else 1e-2)
     step_cost = n_outputs * (2 * count_cells(design, members) + 16 * len(objective.weights))
     status, n_steps, has_moved, last_promise, last_gap = UNSOLVED, signed(0), False, np.inf, np.inf
     for _ in range(MOST_STEPS):
@@ -57,6 +57,7 @@ def descend(design: Design, objective: Objective, solution: Solution, work: Scra
         at = n_steps % REMEMBERED
         correlate(design, members, rows.residuals, gradient)
         goal = tolerance * (misfit + _penalise(objective, size, length, point, gradient))
+        goal += 1e-16 * misfit * stiffness / objective.stiffness
         if has_moved:
             add_multiple(secants.effects[at], 1.0, gradient, length)
             secants.products[at] = dot(secants.steps[at], secants.effects[at], length)
@@ -82,11 +83,13 @@ def descend(design: Design, objective: Objective, solution: Solution, work: Scra
         if not promise + goal < np.inf:
             return UNSOLVED
 
-        is_done, last_promise, has_moved = promise <= goal, promise, False
+        # The step is taken in any case, and leaves about as little of the promise as the one before it did.
+        left = promise * min(1.0, max(4 * promise / last_promise, 1e-4)) if has_moved and not is_kinked else promise
+        is_done, last_promise, has_moved = left <= goal, promise, False
         if is_kinked:
             gap, squares = multiplier_change(objective, rows.residuals, solution.multipliers, work.row_weights)
             gap *= objective.stiffness / stiffness
-            if gap > KINK_TOLERANCE and (is_done or promise <= 0.1 * squares / stiffness):
+            if gap > KINK_TOLERANCE and (is_done or promise <= 0.02 * squares / stiffness):
                 copy(solution.multipliers, work.row_weights, len(work.row_weights))
                 if gap > last_gap / 100 and stiffness < STIFFEST * objective.stiffness:
                     stiffness *= STIFFENING
@@ -109,7 +112,7 @@ def descend(design: Design, objective: Objective, solution: Solution, work: Scra
             secants.steps[at, each], secants.effects[at, each] = step * direction[each], -gradient[each]
 
     if is_kinked and objective.n_free:
-        if is_flat(objective, rows.margins[0]):
+        if is_flat(design, objective, members, point, rows, work.row_weights):
             clear(tail(point, 1), size - 1)
         point[0] += to_middle(objective, rows.margins[0])
     for output in range(n_outputs):
@@ -123,9 +126,8 @@ def _prepare(design: Design, objective: Objective, solution: Solution, work: Scr
     if objective.l1:
         prepare_support(objective, solution, work.support)
     elif len(solution.blocks):
-        is_hinge = objective.loss == KINKED or objective.is_one_sided
-        damping = 1e-6 * stiffness * objective.weights[0] if is_hinge else 0.0
-        return factorise(objective, solution, objective.l2, damping, work.factor)
+        one_row = stiffness * objective.weights[0] if objective.loss == KINKED else 0.0
+        return factorise(objective, solution, objective.l2, one_row, work.factor)
     else:
         invert_diagonal(design, objective, solution, work.row_weights, work.factor.scales)
     return 1.0
@@ -209,7 +211,10 @@ def _search_line(
         slope, bend, misfit = respond(objective, rows, step, multipliers, stiffness)
         slope, bend = slope + penalty_slope + step * penalty_bend, bend + penalty_bend
         # Beyond a whole step, the L1 penalty is no longer bounded by its chord.
-        if abs(slope) <= enough or (slope < 0 and step == 1 and objective.l1):
+        if slope < 0 and (slope >= -enough or (step == 1 and objective.l1)):
+            return step, misfit
+        # A gentle slope past the minimum may be a long, flat tail that has climbed above the start.
+        if 0 <= slope <= min(enough, step * bend / 4):
             return step, misfit
         short, long = (step, long) if slope < 0 else (short, step)
         guess = step - slope / bend

@@ -128,13 +128,14 @@ def solve_factored(lower: np.ndarray, size: int, scales: np.ndarray, vector: np.
 
 
 @routine
-def factorise(objective: Objective, solution: Solution, l2: float, damping: float, factor: Factor) -> float:
-    """`damping` is added for a free intercept, which a hinge may leave with no bend. Returns as `cholesky` does."""
+def factorise(objective: Objective, solution: Solution, l2: float, one_row: float, factor: Factor) -> float:
+    """`one_row` is the bend of a free intercept that a hinge has left with none. Returns as `cholesky` does."""
     size, health = solution.size[0], 1.0
     side = size * len(solution.frozen) if is_whole(solution) else size
     for system in range(len(factor.lower)):
         assemble(objective, solution, l2, system, factor.lower[system])
-        factor.lower[system, 0, 0] += damping * objective.n_free
+        if factor.lower[system, 0, 0] == 0:
+            factor.lower[system, 0, 0] = one_row
         health = min(health, cholesky(factor.lower[system], side, tail(factor.scales, system * side), factor.counting))
     return health
 

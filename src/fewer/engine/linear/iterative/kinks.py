@@ -5,10 +5,12 @@ import numpy as np
 from fewer.engine.compiling.compiler import inlined
 from fewer.engine.compiling.vectors import full, largest, load, maximum, store
 from fewer.engine.linear.iterative.lanes import LANES, fused, lane_sum
-from fewer.engine.linear.iterative.losses import Objective
+from fewer.engine.linear.iterative.losses import Objective, RowState
+from fewer.engine.linear.iterative.design import Design, weighted_square
 
 ON_A_KINK = 1e-6
 """How close a margin must be, as a share of the targets' spread."""
+FLAT = 1e-4
 
 
 @inlined
@@ -27,13 +29,24 @@ def multiplier_change(
 
 
 @inlined
-def is_flat(objective: Objective, margins: np.ndarray) -> bool:
-    """Whether the features add nothing. A hinge often ends so, and what is left of them is rounding."""
+def is_flat(
+    design: Design, objective: Objective, members: np.ndarray, point: np.ndarray, rows: RowState, squares: np.ndarray
+) -> bool:
+    """Whether the features add nothing. A hinge often ends so, and what is left of them is the solver's error.
+
+    Each coefficient is a sum over the rows. It is nothing if that sum cancels, and not if its terms are just small.
+    """
     lowest, highest = np.inf, -np.inf
-    for row in range(len(margins)):
+    for row in range(len(squares)):
+        squares[row] = rows.residuals[0, row] * rows.residuals[0, row]
         if objective.weights[row]:
-            lowest, highest = min(lowest, margins[row]), max(highest, margins[row])
-    return (highest - lowest) * objective.stiffness < ON_A_KINK
+            lowest, highest = min(lowest, rows.margins[0, row]), max(highest, rows.margins[0, row])
+    if (highest - lowest) * objective.stiffness > FLAT:
+        return False
+    for slot in range(1, len(members)):
+        if abs(objective.l2 * point[slot]) > FLAT * np.sqrt(weighted_square(design, members[slot], squares)):
+            return False
+    return True
 
 
 @inlined

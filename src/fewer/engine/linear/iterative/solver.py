@@ -32,6 +32,7 @@ class Solver:
     def __init__(self, setting: Setting, everything: np.ndarray) -> None:
         self.setting, self._everything = setting, everything
         self._n_outputs = len(setting.objective.targets)
+        self.whole = Form(False, self._n_outputs * (self._n_outputs + 1) // 2)
         self._origins: dict[bool, tuple[tuple[bytes, Form], Space]] = {}
 
     def fit_each(self, features: np.ndarray, starts: np.ndarray, near: np.ndarray | None, stop: np.ndarray) -> Subsets:
@@ -57,7 +58,7 @@ class Solver:
                     answers.coefficients[first * self._n_outputs : last * self._n_outputs] = found.coefficients
                 continue
             assert not isinstance(origin, RowSpace)
-            space = self._feature_space(form, max(*own_sizes, 0 if origin is None else origin.solution.size[0]))
+            space = self.feature_space(form, max(*own_sizes, 0 if origin is None else origin.solution.size[0]))
             if len(kinds) == 1:
                 return _checked(space.fit_each(features, starts, origin, stop))
             own_starts = np.concatenate([[0], sizes[chosen].cumsum()])
@@ -69,9 +70,9 @@ class Solver:
     def form(self, size: int, *, may_use_rows: bool = True) -> Form | None:
         """None if the subset is too large for this model."""
         objective, n_rows, n_outputs = self.setting.objective, self.setting.n_rows, self._n_outputs
-        n_whole = n_outputs * (n_outputs + 1) // 2
+        n_whole = self.whole.n_blocks
         if objective.l1:
-            return Form(False, n_whole)
+            return self.whole
         largest = LARGEST_SYSTEM if objective.loss >= QUADRATIC or objective.needs_proof else LARGEST_BLOCK
         in_rows = may_use_rows and n_rows < min(size - 1, largest) and not objective.needs_proof
         size = n_rows + 1 if in_rows else size
@@ -86,17 +87,17 @@ class Solver:
         return Form(in_rows, n_outputs if size <= largest else 0)
 
     def new_space(self, form: Form, size: int) -> Space:
-        return RowSpace(self.setting, form.n_blocks) if form.in_rows else self._feature_space(form, size)
+        return RowSpace(self.setting, form.n_blocks) if form.in_rows else self.feature_space(form, size)
 
     def move(self, space: Space, features: np.ndarray, stop: np.ndarray) -> Subsets:
         found = _checked(space.move_to(features, stop))
         # The Gram matrix loses the small features beside a huge one.
         if found.statuses[0] == UNSOLVED and isinstance(space, RowSpace):
             form = self.form(len(features), may_use_rows=False)
-            return found if form is None else _checked(self._feature_space(form, len(features)).move_to(features, stop))
+            return found if form is None else _checked(self.feature_space(form, len(features)).move_to(features, stop))
         return found
 
-    def _feature_space(self, form: Form, size: int) -> FeatureSpace:
+    def feature_space(self, form: Form, size: int) -> FeatureSpace:
         n_slots = min(size, LARGEST_SYSTEM // self._n_outputs) if self.setting.objective.l1 else size
         return FeatureSpace(self.setting, int(n_slots), form.n_blocks)
 
@@ -112,6 +113,9 @@ class Solver:
         if known is None or known[0] != key:
             known = key, self.new_space(form, len(features))
             self.move(known[1], features, stop)
+            if isinstance(known[1], FeatureSpace):
+                known[1].solution.spent[0] = np.inf  # so that its neighbours get the Hessian at its optimum
+                self.move(known[1], features, stop)
             self._origins[is_everything] = known
         return known[1]
 
