@@ -84,7 +84,8 @@ def descend(design: Design, objective: Objective, solution: Solution, work: Scra
             return UNSOLVED
 
         # The step is taken in any case, and leaves about as little of the promise as the one before it did.
-        left = promise * min(1.0, max(4 * promise / last_promise, 1e-4)) if has_moved and not is_kinked else promise
+        is_steady = has_moved and objective.loss < QUADRATIC
+        left = promise * min(1.0, max(4 * promise / last_promise, 0.01)) if is_steady else promise
         is_done, last_promise, has_moved = left <= goal, promise, False
         if is_kinked:
             gap, squares = multiplier_change(objective, rows.residuals, solution.multipliers, work.row_weights)

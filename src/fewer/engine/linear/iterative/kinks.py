@@ -4,9 +4,9 @@ import numpy as np
 
 from fewer.engine.compiling.compiler import inlined
 from fewer.engine.compiling.vectors import full, largest, load, maximum, store
+from fewer.engine.linear.iterative.design import Design, weighted_square
 from fewer.engine.linear.iterative.lanes import LANES, fused, lane_sum
 from fewer.engine.linear.iterative.losses import Objective, RowState
-from fewer.engine.linear.iterative.design import Design, weighted_square
 
 ON_A_KINK = 1e-6
 """How close a margin must be, as a share of the targets' spread."""
