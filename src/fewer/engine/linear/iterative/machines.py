@@ -1,16 +1,17 @@
 """A whole model on one fold: one solver, or one for each class, target or pair of classes."""
 
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from itertools import combinations
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from scipy import sparse
 
-from fewer.engine.linear.iterative.design import Design, aligned, make_design, padded
+from fewer.engine.linear.iterative.design import Design, aligned, as_matrix, make_design, padded
 from fewer.engine.linear.iterative.losses import KINKED, LOGISTIC, QUADRATIC, SOFTMAX, Objective
 from fewer.engine.linear.iterative.moving import Subsets, predict_each
-from fewer.engine.linear.iterative.solver import MovingFit, Solver
+from fewer.engine.linear.iterative.solver import LARGEST_SYSTEM, MovingFit, Solver
 from fewer.engine.linear.iterative.spaces import Setting
 
 SLIGHT_PENALTY = 1e-4
@@ -110,6 +111,28 @@ class Machine:
             found[0].coefficients if len(found) == 1 else np.concatenate([each.coefficients for each in found])
         )
         return Fitted(statuses[0], coefficients.reshape(-1, len(features))[:, self._first :], margins[0])
+
+    @property
+    def held_out(self) -> Any:
+        """[column, test row], less the centre."""
+        return as_matrix(self._test)[1:, : self._n_test]
+
+    @cached_property
+    def optima_agree(self) -> bool:
+        """Whether all the optima of an ambiguous fit predict the same.
+
+        They do on the training rows if the loss is strictly convex, and so on any rows with the same dependencies.
+        """
+        setting = self.solvers[0].setting
+        train, test = as_matrix(setting.design), as_matrix(self._test)
+        is_large = train.shape[0] > min(setting.n_rows, LARGEST_SYSTEM)
+        if is_large or setting.objective.is_one_sided or setting.objective.needs_proof:
+            return False
+        gram = (train @ train.T).toarray() if sparse.issparse(train) else train @ train.T
+        used = gram.diagonal().nonzero()[0]
+        scales = gram.diagonal()[used] ** -0.5
+        strengths, directions = np.linalg.eigh(gram[np.ix_(used, used)] * np.outer(scales, scales))
+        return bool(np.abs(directions[:, strengths < 1e-8].T * scales @ test[used]).max(initial=0) < 1e-9)
 
     def _features(self, columns: np.ndarray) -> np.ndarray:
         features = np.zeros(self._first + len(columns), np.int64)
