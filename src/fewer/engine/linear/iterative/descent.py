@@ -39,7 +39,9 @@ def descend(design: Design, objective: Objective, solution: Solution, work: Scra
         copy(tail(point, output * size), solution.coefficients[output], size)
     is_warm = solution.spent[0] < np.inf and len(solution.blocks) > 0
     stiffness = objective.stiffness * (WARM_STIFFNESS if is_kinked and is_warm else 1.0)
-    health = _prepare(design, objective, solution, work, stiffness) if is_warm else 0.0
+    health = work.factor.health[0] if is_warm else 0.0
+    if is_warm and not health:
+        health = _prepare(design, objective, solution, work, stiffness)
     if health > SMALLEST_PIVOT and not objective.l1:
         precondition(objective, solution, work.factor, direction)
         add_multiple(point, 1.0, direction, length)
@@ -112,6 +114,7 @@ def descend(design: Design, objective: Objective, solution: Solution, work: Scra
         for each in range(length):
             secants.steps[at, each], secants.effects[at, each] = step * direction[each], -gradient[each]
 
+    work.factor.health[0] = health if status == SOLVED and not (objective.l1 or objective.needs_proof) else 0.0
     if is_kinked and objective.n_free:
         if is_flat(design, objective, members, point, rows, work.row_weights):
             clear(tail(point, 1), size - 1)

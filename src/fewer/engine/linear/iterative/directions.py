@@ -4,7 +4,7 @@ import numpy as np
 
 from fewer.engine.compiling.compiler import inlined, signed
 from fewer.engine.compiling.vectors import is_raised
-from fewer.engine.linear.iterative.hessian import assemble, cholesky, is_whole, precondition, solve_factored
+from fewer.engine.linear.iterative.hessian import assemble, cholesky, precondition, solve_factored
 from fewer.engine.linear.iterative.lanes import add_multiple, clear, copy, dot, routine
 from fewer.engine.linear.iterative.losses import Objective
 from fewer.engine.linear.iterative.state import REMEMBERED, Factor, Secants, Solution, Support, Vectors
@@ -28,7 +28,7 @@ def smooth_direction(
         secants.shares[at] = dot(secants.steps[at], direction, length) / secants.products[at]
         add_multiple(direction, -secants.shares[at], secants.effects[at], length)
     precondition(objective, solution, factor, direction)
-    if n_steps and not is_whole(solution):
+    if n_steps and not len(solution.blocks):
         at = (n_steps - 1) % REMEMBERED
         copy(vectors.spare, secants.effects[at], length)
         precondition(objective, solution, factor, vectors.spare)

@@ -140,6 +140,25 @@ def factorise(objective: Objective, solution: Solution, l2: float, one_row: floa
     return health
 
 
+@routine
+def strike_out(factor: Factor, size: int, slot: int, cosines: np.ndarray, sines: np.ndarray) -> None:
+    """Takes a slot out of each output's factor. Rotations fold its column into the later ones."""
+    for system in range(len(factor.lower)):
+        lower = factor.lower[system]
+        old, new = tail(factor.scales, system * size), tail(factor.scales, system * (size - 1))
+        for row in range(slot):
+            new[row] = old[row]
+        for row in range(slot + 1, size):
+            source, target, rest = lower[row], lower[row - 1], lower[row, slot]
+            copy(target, source, slot)
+            for column in range(slot + 1, row):
+                at = unsigned(column)
+                target[unsigned(column - 1)] = cosines[at] * source[at] + sines[at] * rest
+                rest = cosines[at] * rest - sines[at] * source[at]
+            new[row - 1] = old[row] / np.sqrt(1 + (rest * old[row]) * (rest * old[row]))
+            cosines[row], sines[row] = new[row - 1] / old[row], rest * new[row - 1]
+
+
 @inlined
 def invert_diagonal(
     design: Design, objective: Objective, solution: Solution, weights: np.ndarray, scales: np.ndarray

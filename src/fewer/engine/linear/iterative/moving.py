@@ -9,7 +9,14 @@ from fewer.engine.compiling.vectors import tail
 from fewer.engine.linear.iterative.descent import descend
 from fewer.engine.linear.iterative.design import Design, combine, correlate
 from fewer.engine.linear.iterative.directions import AT_THE_BRINK, factor_support
-from fewer.engine.linear.iterative.hessian import extend_blocks, factorise, outputs_of, precondition, refresh_blocks
+from fewer.engine.linear.iterative.hessian import (
+    extend_blocks,
+    factorise,
+    outputs_of,
+    precondition,
+    refresh_blocks,
+    strike_out,
+)
 from fewer.engine.linear.iterative.lanes import clear, copy
 from fewer.engine.linear.iterative.losses import Objective, respond
 from fewer.engine.linear.iterative.state import AMBIGUOUS, SOLVED, STOPPED, UNSOLVED, Scratch, Solution
@@ -47,7 +54,9 @@ def fit_each(
     for subset in range(len(subsets.statuses)):
         first, last = subsets.starts[subset], subsets.starts[subset + 1]
         wanted, out = subsets.features[first:last], subsets.coefficients[first * n_outputs : last * n_outputs]
-        _copy_solution(solution, origin)
+        if solution.size.ctypes.data != origin.size.ctypes.data:
+            _copy_solution(solution, origin)
+            work.factor.health[0] = 0.0
         while True:
             is_cold = solution.size[0] == 0
             status = _fit(design, objective, solution, wanted, marks, out, work, stop)
@@ -80,8 +89,6 @@ def predict_each(design: Design, subsets: Subsets, out: np.ndarray) -> None:
 
 @inlined
 def _copy_solution(target: Solution, source: Solution) -> None:
-    if target.size.ctypes.data == source.size.ctypes.data:
-        return
     size = source.size[0]
     target.size[0], target.spent[0] = size, source.spent[0]
     copy(target.members, source.members, size)
@@ -108,8 +115,10 @@ def _fit(
     """With an L1 penalty the members are only those features that have shown a use, and more join until none does."""
     for feature in wanted:
         marks[feature] = WANTED
+    n_before = solution.size[0]
     _dismiss(objective, solution, marks, work.places, work.vectors.spare)
     n_old = solution.size[0]
+    _update_factor(solution, n_before, len(wanted), work)
     for feature in wanted[: objective.n_free if objective.l1 else len(wanted)]:
         if marks[feature] == WANTED:
             _admit(solution, feature, marks)
@@ -175,6 +184,18 @@ def _dismiss(objective: Objective, solution: Solution, marks: np.ndarray, places
         members[new] = members[places[new]]
         for output in range(n_outputs):
             coefficients[output, new] = coefficients[output, places[new]]
+
+
+@inlined
+def _update_factor(solution: Solution, n_before: int, n_wanted: int, work: Scratch) -> None:
+    """Keeps the factors current if at most one member has left, and none will come."""
+    size, slot = solution.size[0], 0
+    if size < n_wanted or size < n_before - 1 or len(solution.blocks) > len(solution.frozen):
+        work.factor.health[0] = 0.0
+    elif size < n_before and work.factor.health[0]:
+        while slot < size and work.places[slot] == slot:
+            slot += 1
+        strike_out(work.factor, n_before, slot, work.vectors.point, work.vectors.gradient)
 
 
 @inlined

@@ -40,6 +40,8 @@ class Factor(NamedTuple):
     lower: np.ndarray
     scales: np.ndarray
     counting: np.ndarray
+    health: np.ndarray
+    """The least share of its diagonal that a pivot kept, or zero if the factors are not those of the blocks."""
 
 
 class Vectors(NamedTuple):
@@ -104,7 +106,7 @@ def new_scratch(solution: Solution, has_l1: bool) -> Scratch:
         aligned(n_rows),
         np.zeros(n_slots, np.uint32),
         Packing(plain, weighted, np.zeros(n_rows + 1, np.int64), np.zeros(n_rows), counting),
-        Factor(aligned(n_systems, side, padded(side)), np.zeros(length), counting),
+        Factor(aligned(n_systems, side, padded(side)), np.zeros(length), counting, np.zeros(1)),
         Vectors(*aligned(4, padded(length))),
         Secants(*aligned(2, REMEMBERED, padded(length)), *np.zeros((2, REMEMBERED))),
         Support(np.zeros((l1_side, l1_side)), np.zeros(l1_side), np.zeros(l1_side, np.int64), np.zeros(1, np.int64)),
