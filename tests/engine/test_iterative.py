@@ -11,7 +11,7 @@ from fewer.engine.linear.iterative import solver
 from fewer.engine.linear.iterative.machines import Machine, Part, Recipe, class_parts
 from fewer.engine.linear.iterative.path import entry_order
 from fewer.engine.linear.iterative.state import AMBIGUOUS, SOLVED
-from fewer.engine.threads import StoppedError
+from fewer.errors import Stopped
 from tests.engine import slow_linear
 
 GO = np.zeros(1, np.int32)
@@ -148,7 +148,7 @@ def test_a_hinge_that_gains_nothing_has_no_coefficients_but_a_tiny_feature_keeps
 def test_a_raised_flag_stops_it():
     recipe, X, parts = problem("logistic", 50, 5)
     machine = Machine(recipe, X, parts, X)
-    with pytest.raises(StoppedError):
+    with pytest.raises(Stopped):
         predict(machine, [np.arange(4)], np.arange(3), np.ones(1, np.int32))
     assert np.array_equal(
         *(predict(each, [np.arange(4)], np.arange(3))[1] for each in (machine, Machine(recipe, X, parts, X)))

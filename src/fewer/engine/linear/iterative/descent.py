@@ -15,7 +15,7 @@ from fewer.engine.linear.iterative.hessian import (
     refresh_blocks,
     rows_to_refresh,
 )
-from fewer.engine.linear.iterative.kinks import is_flat, multiplier_change, to_middle
+from fewer.engine.linear.iterative.kinks import flatten, is_flat, multiplier_change, to_middle
 from fewer.engine.linear.iterative.lanes import add_multiple, clear, copy, dot, routine
 from fewer.engine.linear.iterative.losses import KINKED, QUADRATIC, Objective, RowState, respond
 from fewer.engine.linear.iterative.state import REMEMBERED, SOLVED, STOPPED, UNSOLVED, Scratch, Solution
@@ -50,7 +50,9 @@ def descend(design: Design, objective: Objective, solution: Solution, work: Scra
     misfit = respond(objective, rows, 0.0, solution.multipliers, stiffness)[2]
 
     # A diagonal says little of how far the optimum is, and a hinge's pieces are small.
-    tolerance = TOLERANCE * (1.0 if len(solution.blocks) and not is_kinked else 1e-2)
+    tolerance = TOLERANCE * (1.0 if len(solution.blocks) and objective.loss < QUADRATIC else 1e-3)
+    # Few rows bend a hinge. Without an L2 penalty, an old Hessian may be flat where the objective is not.
+    needs_own_hessian = is_kinked or (objective.is_one_sided and objective.l1 > 0)
     step_cost = n_outputs * (2 * count_cells(design, members) + 16 * len(objective.weights))
     status, n_steps, has_moved, last_promise, last_gap = UNSOLVED, signed(0), False, np.inf, np.inf
     for _ in range(MOST_STEPS):
@@ -66,7 +68,7 @@ def descend(design: Design, objective: Objective, solution: Solution, work: Scra
             n_steps = n_steps + 1 if secants.products[at] > 0 else 0
         solution.spent[0] += step_cost
 
-        must_refresh, promise, l1_change = is_kinked or health <= SMALLEST_PIVOT, 0.0, 0.0
+        must_refresh, promise, l1_change = needs_own_hessian or health <= SMALLEST_PIVOT, 0.0, 0.0
         while True:
             if must_refresh:
                 solution.spent[0] = solution.spent[0] if health > SMALLEST_PIVOT else np.inf
@@ -75,7 +77,7 @@ def descend(design: Design, objective: Objective, solution: Solution, work: Scra
                 n_steps = 0 if is_whole(solution) else n_steps
             if not objective.l1:
                 smooth_direction(objective, solution, work.factor, work.vectors, secants, n_steps)
-            elif not sparse_direction(objective, solution, work.factor, work.vectors, work.support, stop):
+            elif not sparse_direction(objective, solution, work, goal / 1e6, stop):
                 return STOPPED if is_raised(stop) else UNSOLVED
             l1_change = _l1_change(objective, size, length, point, direction)
             promise = -dot(gradient, direction, length) - l1_change
@@ -115,10 +117,10 @@ def descend(design: Design, objective: Objective, solution: Solution, work: Scra
             secants.steps[at, each], secants.effects[at, each] = step * direction[each], -gradient[each]
 
     work.factor.health[0] = health if status == SOLVED and not (objective.l1 or objective.needs_proof) else 0.0
-    if is_kinked and objective.n_free:
+    if is_kinked and objective.constant:
         if is_flat(design, objective, members, point, rows, work.row_weights):
-            clear(tail(point, 1), size - 1)
-        point[0] += to_middle(objective, rows.margins[0])
+            flatten(objective, point, size)
+        point[0] += to_middle(objective, rows.margins[0]) if objective.n_free else 0.0
     for output in range(n_outputs):
         copy(solution.coefficients[output], tail(point, output * size), size)
     return status

@@ -3,15 +3,17 @@
 import numpy as np
 
 from fewer.engine.compiling.compiler import inlined, signed
-from fewer.engine.compiling.vectors import is_raised
-from fewer.engine.linear.iterative.hessian import assemble, cholesky, precondition, solve_factored
+from fewer.engine.compiling.vectors import is_raised, tail
+from fewer.engine.linear.iterative.hessian import assemble, cholesky, precondition, solve_factored, strike_out
 from fewer.engine.linear.iterative.lanes import add_multiple, clear, copy, dot, routine
 from fewer.engine.linear.iterative.losses import Objective
-from fewer.engine.linear.iterative.state import REMEMBERED, Factor, Secants, Solution, Support, Vectors
+from fewer.engine.linear.iterative.state import REMEMBERED, Factor, Scratch, Secants, Solution, Support, Vectors
 
 AT_THE_BRINK = 1 - 1e-6
 """A zero coefficient whose slope is this share of the L1 penalty could as well be in the model."""
 MOST_ROUNDS = 500
+DAMPING = 1e-11
+"""On the way there may be more coefficients than the rows can settle. With this the system is still regular."""
 
 
 @routine
@@ -52,35 +54,44 @@ def prepare_support(objective: Objective, solution: Solution, support: Support) 
 
 @routine
 def sparse_direction(
-    objective: Objective, solution: Solution, factor: Factor, vectors: Vectors, support: Support, stop: np.ndarray
+    objective: Objective, solution: Solution, work: Scratch, negligible: float, stop: np.ndarray
 ) -> bool:
     """The step to the exact minimum of the quadratic model plus the L1 penalty. False if it was not found.
 
     Coordinate descent finds which coefficients are zero, and a linear system then gives the others.
     """
-    size = solution.size[0]
+    size, factor, vectors, support = solution.size[0], work.factor, work.vectors, work.support
     length, aim = size * len(solution.frozen), vectors.direction
     copy(aim, vectors.point, length)
     copy(support.slopes, vectors.gradient, length)
     is_exact = False
     for _ in range(MOST_ROUNDS):
         for _ in range(2 + length // 16):
-            n_switched = _sweep(objective, size, length, aim, support)
-            if not n_switched:
+            if _sweep(objective, size, length, aim, support) <= negligible:
                 break
             is_exact = False
         if is_exact or is_raised(stop):
             break
         factor_support(objective, size, length, aim, np.inf, factor, support)
-        is_exact = _solve_on_support(objective, size, length, aim, factor, support, vectors.spare)
+        while True:
+            blocker = _solve_on_support(objective, size, length, aim, factor, support, vectors.spare)
+            if blocker < 0:
+                break
+            count = support.n_factored[0]
+            strike_out(factor, count, blocker, vectors.spare, support.spare)
+            copy(tail(support.factored, blocker), tail(support.factored, blocker + 1), count - blocker - 1)
+            support.n_factored[0] = count - 1
+        is_exact = True
+    else:
+        is_exact = False
     add_multiple(aim, -1.0, vectors.point, length)
     return is_exact
 
 
 @inlined
-def _sweep(objective: Objective, size: int, length: int, aim: np.ndarray, support: Support) -> int:
-    """One round of coordinate descent. Returns how many coefficients changed their sign."""
-    n_switched = 0
+def _sweep(objective: Objective, size: int, length: int, aim: np.ndarray, support: Support) -> float:
+    """One round of coordinate descent. Returns what it gained by the coefficients that changed their sign."""
+    gain = 0.0
     for at in range(length):
         bend, old = support.hessian[at, at], aim[at]
         l1 = objective.l1 if at % size >= objective.n_free else 0.0
@@ -92,8 +103,8 @@ def _sweep(objective: Objective, size: int, length: int, aim: np.ndarray, suppor
         if new != old:
             aim[at] = new
             add_multiple(support.slopes, new - old, support.hessian[at], length)
-            n_switched += l1 > 0 and new * old <= 0
-    return n_switched
+            gain += bend * (new - old) * (new - old) * (l1 > 0 and new * old <= 0)
+    return gain
 
 
 @routine
@@ -114,6 +125,7 @@ def factor_support(
         for row in range(count):
             for column in range(row + 1):
                 factor.lower[0, row, column] = support.hessian[chosen[row], chosen[column]]
+            factor.lower[0, row, row] *= 1 + DAMPING
         cholesky(factor.lower[0], count, factor.scales, factor.counting)
         support.n_factored[0] = count
     health = 1.0
@@ -126,8 +138,8 @@ def factor_support(
 @inlined
 def _solve_on_support(
     objective: Objective, size: int, length: int, aim: np.ndarray, factor: Factor, support: Support, move: np.ndarray
-) -> bool:
-    """Moves towards the minimum with the present signs. False if a coefficient reached zero on the way."""
+) -> int:
+    """Moves towards the minimum with the present signs. Returns the row that reached zero on the way, or -1."""
     count, chosen = support.n_factored[0], support.factored
     for row in range(count):
         l1 = objective.l1 if chosen[row] % size >= objective.n_free else 0.0
@@ -142,4 +154,4 @@ def _solve_on_support(
         change = -aim[chosen[row]] if row == blocker else share * move[row]
         aim[chosen[row]] += change
         add_multiple(support.slopes, change, support.hessian[chosen[row]], length)
-    return blocker < 0
+    return blocker

@@ -3,9 +3,9 @@
 import numpy as np
 
 from fewer.engine.compiling.compiler import inlined
-from fewer.engine.compiling.vectors import full, largest, load, maximum, store
+from fewer.engine.compiling.vectors import full, largest, load, maximum, store, tail
 from fewer.engine.linear.iterative.design import Design, weighted_square
-from fewer.engine.linear.iterative.lanes import LANES, fused, lane_sum
+from fewer.engine.linear.iterative.lanes import LANES, clear, fused, lane_sum
 from fewer.engine.linear.iterative.losses import Objective, RowState
 
 ON_A_KINK = 1e-6
@@ -47,6 +47,14 @@ def is_flat(
         if abs(objective.l2 * point[slot]) > FLAT * np.sqrt(weighted_square(design, members[slot], squares)):
             return False
     return True
+
+
+@inlined
+def flatten(objective: Objective, point: np.ndarray, size: int) -> None:
+    """Leaves only the intercept. On a hinge's kink it is made exact, so that two such classes tie."""
+    clear(tail(point, 1), size - 1)
+    if objective.is_one_sided and abs(abs(point[0] * objective.constant) - 1) < FLAT:
+        point[0] = np.copysign(1.0, point[0]) / objective.constant
 
 
 @inlined

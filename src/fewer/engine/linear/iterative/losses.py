@@ -29,6 +29,8 @@ class Objective(NamedTuple):
     """The bend of a quadratic loss. For a kinked one it is the first of a rising series."""
     l1: float
     l2: float
+    constant: float
+    """The value of the first feature, whose coefficient is the intercept; zero if there is none."""
     n_free: int
     """1 if the first feature is an intercept with no penalty, else 0."""
     needs_proof: bool

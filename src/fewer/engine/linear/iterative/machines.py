@@ -175,7 +175,8 @@ def _setting(recipe: Recipe, design: Design, part: Part, offsets: np.ndarray) ->
         stiffness=float(stiffness),
         l1=float(recipe.l1),
         l2=float(recipe.l2),
+        constant=float(recipe.constant),
         n_free=int(recipe.has_free_intercept),
         needs_proof=bool(is_slight and recipe.loss == "logistic"),
     )
-    return Setting(design, objective, n_rows, recipe.constant)
+    return Setting(design, objective, n_rows)

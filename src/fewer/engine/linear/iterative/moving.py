@@ -21,7 +21,7 @@ from fewer.engine.linear.iterative.lanes import clear, copy
 from fewer.engine.linear.iterative.losses import Objective, respond
 from fewer.engine.linear.iterative.state import AMBIGUOUS, SOLVED, STOPPED, UNSOLVED, Scratch, Solution
 
-COLLINEAR = 1e-10
+COLLINEAR = 1e-8
 """A feature with less than this share of its square unexplained by the others is one of their sums."""
 FEWEST_ADMITTED = 16
 ABSENT, WANTED, MEMBER = range(3)

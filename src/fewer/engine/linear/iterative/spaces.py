@@ -29,8 +29,6 @@ class Setting(NamedTuple):
     objective: Objective
     n_rows: int
     """Without the padding."""
-    constant: float
-    """The value of feature 0, or zero if there is no intercept."""
 
 
 def new_subsets(features: np.ndarray, starts: np.ndarray, n_outputs: int, marks: np.ndarray) -> Subsets:
@@ -68,7 +66,7 @@ class RowSpace:
     """
 
     def __init__(self, setting: Setting, n_blocks: int) -> None:
-        self._setting, self._n_blocks, self._first = setting, n_blocks, int(setting.constant != 0)
+        self._setting, self._n_blocks, self._first = setting, n_blocks, int(setting.objective.constant != 0)
         self._matrix, n_rows = as_matrix(setting.design), setting.n_rows
         self._used, self._gram, self._peak = np.zeros(self._matrix.shape[0], bool), np.zeros((n_rows, n_rows)).T, 0.0
         self._row_weights = np.zeros(setting.objective.targets.shape)
@@ -77,7 +75,7 @@ class RowSpace:
         self._make_inner()
 
     def _make_inner(self) -> None:
-        self._square = make_design(np.zeros(self._gram.shape), self._setting.constant)
+        self._square = make_design(np.zeros(self._gram.shape), self._setting.objective.constant)
         self._inner = FeatureSpace(self._setting._replace(design=self._square), len(self._slots), self._n_blocks)
 
     def copy(self) -> Self:

@@ -67,6 +67,7 @@ class Support(NamedTuple):
 
     hessian: np.ndarray
     slopes: np.ndarray
+    spare: np.ndarray
     factored: np.ndarray
     """The first `n_factored[0]` are the coefficients that the factor covers; -1 if it is out of date."""
     n_factored: np.ndarray
@@ -109,5 +110,5 @@ def new_scratch(solution: Solution, has_l1: bool) -> Scratch:
         Factor(aligned(n_systems, side, padded(side)), np.zeros(length), counting, np.zeros(1)),
         Vectors(*aligned(4, padded(length))),
         Secants(*aligned(2, REMEMBERED, padded(length)), *np.zeros((2, REMEMBERED))),
-        Support(np.zeros((l1_side, l1_side)), np.zeros(l1_side), np.zeros(l1_side, np.int64), np.zeros(1, np.int64)),
+        Support(np.zeros((l1_side, l1_side)), *np.zeros((2, l1_side)), np.zeros(l1_side, np.int64), np.zeros(1, np.int64)),
     )
