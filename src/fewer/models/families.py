@@ -72,6 +72,7 @@ class Family:
 
 SKLEARN_LISTINGS = _listings(each="monotonic_cst", list="categorical_features", sets="interaction_cst")
 _TREES = ("fewer.models.trees.backend:TreeBackend",)
+_ITERATIVE = ("fewer.models.linear.iterative:IterativeBackend",)
 FAMILIES = (
     Family(
         "forest",
@@ -88,11 +89,13 @@ FAMILIES = (
         "linear",
         r"sklearn\.(linear_model|naive_bayes|discriminant_analysis|dummy)",
         lambda _, rows, features: 1e-7 * rows * features,
-        ("fewer.models.linear.backend:RidgeBackend",),
+        ("fewer.models.linear.backend:RidgeBackend", *_ITERATIVE),
         ranks_from=31,
     ),
     Family("neighbours", r"sklearn\.neighbors", lambda _, rows, features: 2e-10 * rows**2 * (features + 10)),
-    Family("svm", r"sklearn\.svm", lambda _, rows, features: 1e-9 * rows**2 * (features + 10)),
+    Family(
+        "svm", r"sklearn\.svm", lambda _, rows, features: 1e-9 * rows**2 * (features + 10), _ITERATIVE, ranks_from=31
+    ),
     Family("histogram boosting", r"sklearn\..*\.HistGradientBoosting", _histograms, most_levels=255),
     Family(
         "lightgbm",

@@ -20,9 +20,12 @@ from fewer.errors import InputError
 
 
 class TrainingRows:
-    def __init__(self, problem: Problem, rows: np.ndarray, most_levels: float = MAX_DUMMIES) -> None:
+    def __init__(
+        self, problem: Problem, rows: np.ndarray, most_levels: float = MAX_DUMMIES, *, mark_gaps: bool = False
+    ) -> None:
         self.problem, self.rows = problem, rows
-        self.features = problem.features(rows, Encoder(problem.target.task, most_levels=most_levels))
+        encoder = Encoder(problem.target.task, fill_gaps=mark_gaps, most_levels=most_levels)
+        self.features = problem.features(rows, encoder)
         weights = np.ones(len(rows)) if problem.weights is None else problem.weights[rows]
         self.weights = weights * (weights.sum() / np.square(weights).sum())
         """They add up to the number of equal rows that they are worth."""
@@ -49,7 +52,7 @@ class TrainingRows:
             if wanted[column] and isinstance(encoding, Levels):
                 found = of_levels(encoding.codes(self.problem.columns, column)[self.rows])
                 best[units.of_column[column]], wanted[column] = np.fmax(best[units.of_column[column]], found), False
-        for columns, block in self._blocks(wanted):
+        for columns, block in self.blocks(wanted):
             np.fmax.at(best, units.of_column[columns], of_numbers(block))
         return best[ascending(pool)]
 
@@ -66,7 +69,7 @@ class TrainingRows:
 
         return self.per_unit(pool, lambda block: scale(explained(block, basis, self.weights), 1, freedom), of_levels)
 
-    def _blocks(self, wanted: np.ndarray) -> Iterator[tuple[np.ndarray, Any]]:
+    def blocks(self, wanted: np.ndarray) -> Iterator[tuple[np.ndarray, Any]]:
         """Each with the source column of every feature."""
         table = self.problem.columns
         rows = slice(None) if np.array_equal(self.rows, np.arange(table.n_rows)) else self.rows

@@ -8,6 +8,7 @@ from fewer.search.exhaustive import Exhaustive
 from fewer.search.filter import Filter
 from fewer.search.genetic import Genetic
 from fewer.search.hill_climbing import HillClimbing
+from fewer.search.lasso import Lasso
 from fewer.search.names import SEARCHES, from_name, parse
 from fewer.search.pareto import Pareto
 from fewer.search.random import Random
@@ -26,6 +27,7 @@ __all__ = [
     "Genetic",
     "Handoff",
     "HillClimbing",
+    "Lasso",
     "Pareto",
     "Random",
     "Search",

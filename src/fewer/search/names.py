@@ -14,6 +14,7 @@ from fewer.search.exhaustive import Exhaustive
 from fewer.search.filter import Filter
 from fewer.search.genetic import Genetic
 from fewer.search.hill_climbing import HillClimbing
+from fewer.search.lasso import Lasso
 from fewer.search.pareto import Pareto
 from fewer.search.random import Random
 from fewer.search.sequential import Sequential
@@ -28,6 +29,7 @@ SEARCHES: dict[str, Callable[..., Search]] = {
     "forward": partial(Sequential, "forward"),
     "backward": partial(Sequential, "backward"),
     "elimination": Elimination,
+    "lasso": Lasso,
     "boruta": Boruta,
     "filter": Filter,
     "random": Random,

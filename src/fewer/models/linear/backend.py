@@ -13,8 +13,9 @@ from fewer.engine.linear.neighbourhood import Neighbourhood
 from fewer.engine.linear.solve import ShrinkingFit, fit
 from fewer.metrics.formulas import rounded
 from fewer.models.backend import Backend, Batch, Donors, Learner, Measure, Model, Positions
+from fewer.models.linear.layout import FeatureLayout
 from fewer.models.linear.parameters import linear_model, why_not_ridge
-from fewer.models.linear.steps import FeatureLayout, StepPlan, plan_steps
+from fewer.models.linear.steps import StepPlan, plan_steps
 from fewer.models.predictions import Predictions, Values
 
 
@@ -26,7 +27,7 @@ class SharedTable:
         dtype = np.float32 if not table.is_frame and table.X.dtype == np.float32 else np.float64
         values = np.ascontiguousarray(features.matrix(np.arange(table.n_columns), dtype).T)
         self.arrays = LinearTable(values, problem.target.numbers, problem.weights)
-        self.layout = FeatureLayout(problem.units.of_column[features.sources])
+        self.layout = FeatureLayout(problem.units.of_column[features.sources], len(problem.units))
         self._gappy = np.isnan(values.min(axis=1)).nonzero()[0]
 
     def fills(self, train: np.ndarray) -> np.ndarray | None:
@@ -122,8 +123,7 @@ class RidgeModel(Model):
         return learner.values(self._predict() if len(learner.rows.test) else np.empty(0))
 
     def importances(self) -> np.ndarray:
-        owners = self._learner.layout.unit_of_feature[self._features]
-        return rounded(np.bincount(owners, self._coefficients**2)[self._units])
+        return rounded(self._learner.layout.summed(self._coefficients**2, self._features, self._units))
 
     def shuffled(self, donors: Donors) -> Iterator[tuple[Positions, Predictions]]:
         """Shuffling a unit moves only its own term of the prediction."""

@@ -1,50 +1,17 @@
 """Sorts a batch of subsets into the steps that the linear engine takes at once."""
 
 from collections.abc import Iterator, Sequence
-from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
 
-from fewer.data.units import Subset, ascending
+from fewer.data.units import Subset
 from fewer.engine.linear.neighbourhood import WIDEST_CHANGE, Fits, Neighbourhood
+from fewer.models.linear.layout import FeatureLayout
 
 CELLS_PER_STEP = 1 << 18
 FEWEST_STACKED, SMALL_FIT = 3, 40
 """A step has the overhead of this many separate fits, each on up to about this many features."""
-
-
-class FeatureLayout:
-    """Which features belong to which unit."""
-
-    def __init__(self, unit_of_feature: np.ndarray) -> None:
-        self.unit_of_feature = unit_of_feature
-        self._widths = np.bincount(unit_of_feature)
-        self._by_unit = np.argsort(unit_of_feature, kind="stable")
-        self._ends = self._widths.cumsum()
-
-    def mask(self, units: np.ndarray) -> np.ndarray:
-        """For each feature, whether it belongs to one of the units."""
-        chosen = np.zeros(len(self._widths), bool)
-        chosen[units] = True
-        return chosen[self.unit_of_feature]
-
-    def features(self, subset: Subset) -> np.ndarray:
-        """In ascending order."""
-        units = ascending(subset)
-        return units if len(self._widths) == len(self.unit_of_feature) else self.mask(units).nonzero()[0]
-
-    def by_width(self, subsets: Sequence[Subset]) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        """For each number of features, the positions of the subsets with that many and their features, one row each."""
-        sizes = np.fromiter(map(len, subsets), np.intp, len(subsets))
-        units = np.fromiter(chain.from_iterable(subsets), np.intp)
-        widths, lasts = self._widths[units], sizes.cumsum() - 1
-        ends = widths.cumsum()
-        features = self._by_unit[np.arange(ends[-1]) + (self._ends[units] - ends).repeat(widths)]
-        ends, counts = ends[lasts], np.add.reduceat(widths, lasts + 1 - sizes)
-        for count in set(counts.tolist()):
-            rows = (counts == count).nonzero()[0]
-            yield rows, features[ends[rows, None] + np.arange(-count, 0)]
 
 
 class LinearStep(NamedTuple):

@@ -9,7 +9,7 @@ from fewer.engine.linear.iterative.design import correlations
 from fewer.engine.linear.iterative.machines import Machine, Part, Recipe
 from fewer.engine.linear.iterative.solver import Solver
 from fewer.engine.linear.iterative.state import UNSOLVED
-from fewer.engine.threads import StoppedError
+from fewer.errors import Stopped
 
 N_PENALTIES, LAST_PENALTY = 100, 1e-4
 """The penalty falls in this many equal ratios, to this share of the one at which the first column enters."""
@@ -29,7 +29,7 @@ class PenaltyPath:
         self._space.objective = self._space.objective._replace(l1=float(l1))
         found = self._space.move_to(self._features, stop)
         if stop[0]:
-            raise StoppedError
+            raise Stopped("max_time")
         return None if found.statuses[0] == UNSOLVED else found.coefficients
 
     def slopes(self) -> np.ndarray:

@@ -8,7 +8,7 @@ from fewer.engine.linear.iterative.losses import KINKED, QUADRATIC
 from fewer.engine.linear.iterative.moving import Subsets
 from fewer.engine.linear.iterative.spaces import FeatureSpace, RowSpace, Setting, new_subsets
 from fewer.engine.linear.iterative.state import STOPPED, UNSOLVED
-from fewer.engine.threads import StoppedError
+from fewer.errors import Stopped
 
 LARGEST_SYSTEM = 2048
 """No Hessian has more coefficients. A hinge, an L1 penalty and no penalty need one, so they are unsolved beyond it."""
@@ -138,5 +138,5 @@ class MovingFit:
 
 def _checked(subsets: Subsets) -> Subsets:
     if subsets.statuses.max() == STOPPED:
-        raise StoppedError
+        raise Stopped("max_time")
     return subsets

@@ -110,5 +110,7 @@ def new_scratch(solution: Solution, has_l1: bool) -> Scratch:
         Factor(aligned(n_systems, side, padded(side)), np.zeros(length), counting, np.zeros(1)),
         Vectors(*aligned(4, padded(length))),
         Secants(*aligned(2, REMEMBERED, padded(length)), *np.zeros((2, REMEMBERED))),
-        Support(np.zeros((l1_side, l1_side)), *np.zeros((2, l1_side)), np.zeros(l1_side, np.int64), np.zeros(1, np.int64)),
+        Support(
+            np.zeros((l1_side, l1_side)), *np.zeros((2, l1_side)), np.zeros(l1_side, np.int64), np.zeros(1, np.int64)
+        ),
     )

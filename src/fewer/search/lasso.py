@@ -1,0 +1,31 @@
+"""The lasso's order of the columns, scored by the selector's own model."""
+
+import numpy as np
+
+from fewer.evaluation.evaluator import Evaluator
+from fewer.ranking.lasso import lasso
+from fewer.search.base import Handoff, Search
+from fewer.search.elimination import Elimination
+from fewer.search.parameters import is_share, is_whole, require
+
+
+class Lasso(Search):
+    """Order the columns as they enter a lasso whose penalty falls, and score the first few at each size.
+
+    Each fold makes its own order from its own training rows.
+
+    Parameters
+    ----------
+    step : How many columns lie between two sizes that are scored, or what share of the larger; always at least one.
+    """
+
+    def __init__(self, step: float = 0.1) -> None:
+        self.step = step
+
+    def check(self) -> None:
+        holds = is_whole(self.step) or (is_share(self.step) and self.step != 1)
+        require(self, "step", holds, "a whole number from 1 up or a share below 1")
+
+    def run(self, evaluator: Evaluator, given: Handoff, rng: np.random.Generator) -> None:
+        sizes = Elimination(self.step).sizes(len(given.pool), evaluator.min_size, evaluator.max_size)
+        evaluator.curve(evaluator.rank(lasso, given.pool, given.ranks()), sizes[::-1])

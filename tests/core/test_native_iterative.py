@@ -1,0 +1,274 @@
+"""Logistic regression, linear SVMs and the lasso on the engine, against scikit-learn at a tight tolerance."""
+
+import logging
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import sparse
+from sklearn import feature_selection
+from sklearn.base import clone, is_classifier
+from sklearn.impute import SimpleImputer
+from sklearn.linear_model import ElasticNet, Lasso, LogisticRegression, Ridge, RidgeClassifier
+from sklearn.metrics import make_scorer, matthews_corrcoef
+from sklearn.model_selection import KFold, TimeSeriesSplit
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import MaxAbsScaler, MinMaxScaler, Normalizer, RobustScaler, StandardScaler
+from sklearn.svm import SVC, SVR, LinearSVC
+
+import fewer
+from fewer.engine.linear.iterative.machines import Machine
+from fewer.engine.linear.iterative.state import SOLVED
+from fewer.errors import InputError
+from fewer.models.fitter import Fitter
+from fewer.models.linear import stopping
+from fewer.models.linear.recipes import posed
+from fewer.models.plain.backend import PlainLearner
+from fewer.selection.posing import pose
+
+pytestmark = pytest.mark.filterwarnings("ignore:.*deprecated:FutureWarning")
+TIGHT = {"tol": 1e-9, "max_iter": 100_000}
+FOLDS = range(2)
+
+
+def logistic(C=1.0, **options):
+    return LogisticRegression(C=C, **{"solver": "newton-cg", "random_state": 0} | TIGHT | options)
+
+
+MODELS = {
+    "logistic": lambda C: logistic(C),
+    "logistic, lbfgs": lambda C: logistic(C, solver="lbfgs"),
+    "logistic, L1": lambda C: logistic(C, l1_ratio=1, solver="saga"),
+    "logistic, elastic net": lambda C: logistic(C, l1_ratio=0.4, solver="saga"),
+    "logistic, no penalty": lambda C: logistic(np.inf),
+    "liblinear": lambda C: logistic(C, solver="liblinear", intercept_scaling=3),
+    "liblinear, L1": lambda C: logistic(C, solver="liblinear", l1_ratio=1, tol=1e-7),
+    "LinearSVC": lambda C: LinearSVC(C=C, intercept_scaling=2, random_state=0, **TIGHT),
+    "LinearSVC, L1": lambda C: LinearSVC(C=C, penalty="l1", random_state=0, tol=1e-7, max_iter=10_000),
+    "LinearSVC, hinge": lambda C: LinearSVC(C=C, loss="hinge", random_state=0, **TIGHT),
+    "SVC": lambda C: SVC(C=C, kernel="linear", tol=1e-6, decision_function_shape="ovo"),
+    "SVR": lambda C: SVR(C=C, kernel="linear", tol=1e-7, epsilon=C / 3),
+    "Lasso": lambda C: Lasso(0.05 / C, **TIGHT),
+    "ElasticNet": lambda C: ElasticNet(0.05 / C, l1_ratio=0.3, **TIGHT),
+    "RidgeClassifier": lambda C: RidgeClassifier(1 / C, tol=1e-12),
+    "Ridge": lambda C: Ridge(1 / C, tol=1e-12),
+}
+each_model = pytest.mark.parametrize("name", MODELS)
+
+
+def table(model, n_rows=120, n_columns=6, n_outputs=1, seed=0):
+    """A classifier gets one class more than `n_outputs`."""
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(n_rows, n_columns)) + 0.5 * rng.normal(size=(n_rows, 1))
+    y = X[:, :4] @ rng.normal(size=(4, n_outputs)) + 1.5 * rng.normal(size=(n_rows, n_outputs))
+    if is_classifier(model):
+        cuts = np.quantile(y[:, 0], np.linspace(0, 0.9, n_outputs + 2)[1:-1])
+        return X, np.array(["a", "b", "c", "d"])[np.digitize(y[:, 0], cuts)]
+    return X, y.squeeze() + 3
+
+
+def takes_several(name):
+    return not name.startswith(("liblinear", "SVR"))
+
+
+def both(model, X, y, scoring, **options):
+    problem = pose(model, X, y, scoring=scoring, **{"cv": KFold(len(FOLDS))} | options)
+    return Fitter(problem, "native", raise_errors=True), Fitter(problem, "sklearn", raise_errors=True)
+
+
+def assert_same_scores(native, plain, near=frozenset({0, 2, 3})):
+    subsets = [near, *(near ^ {unit} for unit in (0, 1, 4)), frozenset({1})]
+    expected = plain.score(subsets, FOLDS).values
+    for hint in (near, None):
+        np.testing.assert_allclose(native.score(subsets, FOLDS, hint).values, expected, rtol=1e-4, atol=1e-5)
+
+
+@pytest.fixture
+def real_fits(monkeypatch):
+    """The fits that the engine leaves to scikit-learn."""
+    fits, fit = [], PlainLearner.fit
+    monkeypatch.setattr("fewer.models.linear.iterative.tell_if_it_stops_short", lambda _: None)
+    monkeypatch.setattr(PlainLearner, "fit", lambda self, view: fits.append(view) or fit(self, view))
+    return fits
+
+
+@each_model
+@pytest.mark.parametrize("seed", range(6))
+def test_coefficients_are_scikit_learns(name, seed):
+    rng = np.random.default_rng([seed, len(name)])
+    model, is_wide = MODELS[name](float(rng.choice([0.2, 0.6, 2]))), seed % 3 == 2 and "no penalty" not in name
+    varied = {"fit_intercept": seed != 4, "class_weight": [None, "balanced", {"a": 2.5}][rng.integers(3)]}
+    model.set_params(**{key: value for key, value in varied.items() if key in model.get_params()})
+    X, y = table(model, *((24, 30) if is_wide else (120, 6)), 1 + seed % 2 * takes_several(name), seed)
+    weights = rng.integers(1, 4, len(y)) / 2 if rng.random() < 0.6 else np.ones(len(y))
+    classes, numbers = np.unique(y, return_inverse=True) if is_classifier(model) else (np.empty(0), y)
+    recipe, parts = posed(model, numbers, weights, classes)
+    model.fit(X, y, sample_weight=weights)
+    margins = model.decision_function(X) if is_classifier(model) else model.predict(X)
+    is_softmax = recipe.classes == "softmax" and len(classes) > 2
+    for given in (X, sparse.csr_array(X)):
+        machine = Machine(recipe, given, parts, given)
+        found = machine.move(machine.follower(), np.arange(X.shape[1]), np.zeros(1, np.int32))
+        assert found.status == SOLVED
+        np.testing.assert_allclose(found.coefficients, np.atleast_2d(model.coef_), atol=5e-5)
+        errors = found.margins.T.squeeze() - margins
+        # One number added to every class changes no probability.
+        np.testing.assert_allclose(errors - errors.mean() * is_softmax, 0, atol=3e-4)
+
+
+@each_model
+def test_every_model_scores_as_the_real_one_without_fitting_it(name, real_fits):
+    model = MODELS[name](0.7)
+    # Two classes that the hinge cannot use tie, and scikit-learn settles that by its rounding.
+    for n_outputs in (1, 2)[: 1 + (takes_several(name) and name != "LinearSVC, hinge")]:
+        X, y = table(model, n_outputs=n_outputs)
+        native, plain = both(model, X, y, "f1_macro" if is_classifier(model) else "r2")
+        native.score([frozenset({0, 1}), frozenset({2})], FOLDS)
+        native.importances(frozenset(range(6)), "model")
+        assert not real_fits
+        assert_same_scores(native, plain)
+        real_fits.clear()
+
+
+@pytest.mark.parametrize(
+    ("scoring", "n_outputs"),
+    [
+        *((name, 1) for name in ("roc_auc", "average_precision", "neg_log_loss", "neg_brier_score", "precision")),
+        *((name, 3) for name in ("neg_log_loss", "roc_auc_ovr", "roc_auc_ovo", "accuracy")),
+        (make_scorer(matthews_corrcoef), 2),
+        (lambda model, X, y: model.decision_function(X).max() - np.abs(model.coef_).sum(), 1),
+    ],
+)
+def test_any_metric(scoring, n_outputs):
+    assert_same_scores(*both(logistic(), *table(logistic(), n_outputs=n_outputs), scoring))
+
+
+@pytest.mark.parametrize(
+    "steps",
+    [
+        [SimpleImputer(), StandardScaler()],
+        [RobustScaler(), "passthrough", SimpleImputer(strategy="median", add_indicator=True)],
+        [SimpleImputer(strategy="constant", fill_value=3), MinMaxScaler()],
+        [MaxAbsScaler()],
+    ],
+)
+@pytest.mark.filterwarnings("ignore:Skipping features", "ignore:All-NaN", "ignore:invalid value")
+def test_imputers_and_scalers_learn_from_each_folds_training_rows(steps):
+    X, y = table(logistic())
+    X *= [1, 30, 0.1, 1, 5, 1]
+    X[::7, 0], X[::5, 3], X[60:, 4] = np.nan, np.nan, np.nan
+    native, plain = both(make_pipeline(*steps, logistic()), X, y, "neg_log_loss")
+    assert_same_scores(native, plain)
+    for kind in ("model", "permutation"):
+        found, expected = (each.importances(frozenset(range(4)), kind).real for each in (native, plain))
+        np.testing.assert_allclose(found, expected, rtol=1e-3, atol=1e-6)
+
+
+@pytest.mark.parametrize("name", ["logistic", "SVC", "Lasso"])
+@pytest.mark.parametrize("kind", ["text", "sparse", "weights", "in time", "groups"])
+def test_other_tables(name, kind):
+    model, options = MODELS[name](1.0), {}
+    X, y = table(model, 150, n_outputs=2 if name != "Lasso" else 1)
+    if kind == "text":
+        X = pd.DataFrame(X, columns=list("uvwxyz"))
+        X["u"], X["w"] = np.array(["low", "mid", "high"])[np.digitize(X["u"], [-0.5, 0.5])], X["w"].where(X["z"] < 1)
+    elif kind == "sparse":
+        X = sparse.csr_matrix(X * (np.abs(X) > 0.7))
+    else:
+        options = {
+            "weights": {"sample_weight": np.r_[np.zeros(5), np.linspace(0.5, 2, 145)]},
+            "in time": {"cv": TimeSeriesSplit(2)},
+            "groups": {"feature_groups": [[0, 5]]},
+        }[kind]
+    native, plain = both(model, X, y, "balanced_accuracy" if is_classifier(model) else "r2", **options)
+    assert_same_scores(native, plain)
+    for measure in ("model", "permutation"):
+        found, expected = (each.importances(frozenset(range(5)), measure).real for each in (native, plain))
+        np.testing.assert_allclose(found, expected, rtol=1e-3, atol=1e-5)
+
+
+@pytest.mark.parametrize("name", ["logistic", "LinearSVC", "SVC", "RidgeClassifier"])
+def test_a_class_that_training_rows_lack(name):
+    model = MODELS[name](1.0)
+    X, y = table(model, n_outputs=2)
+    y[:60][y[:60] == "a"] = "b"
+    assert_same_scores(*both(model, X, y, "neg_log_loss" if name == "logistic" else "accuracy"))
+
+
+@pytest.mark.parametrize("fault", ["separable", "copy", "constant"])
+@pytest.mark.parametrize("model", [LogisticRegression(C=np.inf), LogisticRegression(C=1e10)])
+def test_a_fit_with_no_single_optimum_is_the_real_models(model, fault):
+    X, y = table(model)
+    X[:, 2] = {"separable": (y == "a") + X[:, 2] / 50, "copy": X[:, 0], "constant": 2.0}[fault]
+    native, plain = both(model, X, y, "neg_log_loss")
+    subset = frozenset({0, 1, 2})
+    assert np.array_equal(native.score([subset], FOLDS).values, plain.score([subset], FOLDS).values)
+    assert np.array_equal(native.importances(subset, "model").real, plain.importances(subset, "model").real)
+
+
+def test_a_lasso_splits_copies_as_scikit_learn_does_and_scores_them_alone(real_fits):
+    X, y = table(Lasso())
+    X[:, 1] = X[:, 0]
+    native, plain = both(Lasso(0.01, **TIGHT), X, y, "r2")
+    subset = frozenset({0, 1, 2})
+    scores = native.score([subset], FOLDS).values
+    assert not real_fits
+    np.testing.assert_allclose(scores, plain.score([subset], FOLDS).values, rtol=1e-6)
+    assert np.array_equal(native.importances(subset, "model").real, plain.importances(subset, "model").real)
+    X[100, 1] += 5  # they are copies only in one fold's training rows, so there the split matters
+    assert_same_scores(*both(Lasso(0.01, **TIGHT), X, y, "r2"))
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        LogisticRegression(l1_ratio=1, solver="lbfgs"),
+        LogisticRegression(solver="liblinear"),
+        LogisticRegression(tol=0.5),
+        LogisticRegression(C=-1),
+        LinearSVC(multi_class="crammer_singer"),
+        LinearSVC(loss="hinge", dual=False),
+        SVC(),
+        SVC(kernel="linear", max_iter=5),
+        SVC(kernel="linear", break_ties=True),
+        Lasso(positive=True),
+        Lasso(0),
+        make_pipeline(Normalizer(), LogisticRegression()),
+        type("Own", (LogisticRegression,), {})(),
+    ],
+)
+def test_what_it_does_not_honour_is_refused(model):
+    X, y = table(model, n_outputs=2)
+    with pytest.raises(InputError, match="cannot stand in"):
+        both(model, X, y, None)
+
+
+@pytest.mark.parametrize("name", ["logistic", "liblinear, L1", "LinearSVC", "SVC", "SVR", "ElasticNet", "Ridge"])
+def test_the_drop_ins_choose_scikit_learns_columns(name):
+    model = MODELS[name](0.5)
+    X, y = table(model, 90, 7, n_outputs=1 + (name in ("LinearSVC", "Ridge")), seed=3)
+    for selector, options in {"RFECV": {}, "SequentialFeatureSelector": {"n_features_to_select": 2}}.items():
+        ours, theirs = (
+            getattr(each, selector)(model, cv=2, **options).fit(X, y) for each in (fewer, feature_selection)
+        )
+        assert ours.support_.tolist() == theirs.support_.tolist()
+
+
+@pytest.mark.parametrize("search", ["backward", "annealing(60)", "genetic(8, 4)", "elimination", "lasso"])
+def test_workers_change_no_bit(search):
+    X, y = table(logistic(), 30, 36)
+    selector = fewer.Selector("linear", search, cv=2, scoring="neg_log_loss", random_state=0, max_evaluations=150)
+    alone, shared = (clone(selector).set_params(n_jobs=n_jobs).fit(X, y) for n_jobs in (1, 3))
+    assert alone.history_ == shared.history_
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+def test_the_user_is_told_once_if_scikit_learn_would_stop_short(caplog, monkeypatch):
+    monkeypatch.setattr(stopping, "_told", set())
+    X, y = table(logistic(), 1500, 12)
+    with caplog.at_level(logging.WARNING, "fewer"):
+        fewer.RFECV(LogisticRegression(), cv=2).fit(X, y)
+        assert "max_iter" not in caplog.text
+        for _ in range(2):
+            fewer.RFECV(LogisticRegression(), cv=2).fit((X + 5) * np.geomspace(0.01, 1e3, 12), y)
+    assert caplog.text.count("stops at max_iter=100") == 1
