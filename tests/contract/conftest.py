@@ -4,7 +4,8 @@ from functools import partial
 
 import pytest
 from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
-from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.linear_model import ElasticNet, Lasso, LogisticRegression, Ridge, RidgeClassifier
+from sklearn.svm import SVC, SVR, LinearSVC
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from fewer import Selector
@@ -15,9 +16,16 @@ MODELS = {
     "native tree": (DecisionTreeRegressor(max_depth=4), "native"),
     "native forest": (RandomForestRegressor(8, max_depth=4), "native"),
     "native ridge": (Ridge(), "native"),
+    "native lasso": (Lasso(0.01), "native"),
+    "native elastic net": (ElasticNet(0.01), "native"),
+    "native SVR": (SVR(kernel="linear"), "native"),
 }
 CLASSIFIERS = {
     "plain logistic regression": (LogisticRegression(), "sklearn"),
+    "native logistic regression": (LogisticRegression(), "native"),
+    "native LinearSVC": (LinearSVC(), "native"),
+    "native SVC": (SVC(kernel="linear"), "native"),
+    "native ridge classifier": (RidgeClassifier(), "native"),
     "native tree": (DecisionTreeClassifier(max_depth=4), "native"),
     "native forest": (RandomForestClassifier(8, max_depth=4, max_features=None), "native"),
 }

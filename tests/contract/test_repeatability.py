@@ -17,9 +17,11 @@ from sklearn.tree import DecisionTreeRegressor
 from sklearn.utils.validation import check_is_fitted
 
 from fewer import Selector
+from fewer.models.fitter import Fitter
 from fewer.search import HillClimbing
+from fewer.selection.posing import pose
 from tests.contract.conftest import MODELS
-from tests.contract.searches import QUICK, same_run, table
+from tests.contract.searches import QUICK, chosen, same_run, table
 
 REFIT = """
 import pickle, sys
@@ -74,7 +76,13 @@ def test_after_ctrl_c_the_best_so_far_is_there_and_resuming_ends_as_an_unbroken_
         broken.fit(*table())
     assert broken.cut_short_
     assert broken.support_.any()
-    assert same_run(unbroken, selector(checkpoint=tmp_path / "saved").fit(*table()))
+    resumed = selector(checkpoint=tmp_path / "saved").fit(*table())
+    if Fitter(pose(resumed.model_, *table()), resumed.engine_).backend.is_exact:
+        assert same_run(unbroken, resumed)
+    # An iterative solver comes to the first fit after the break by another route.
+    assert chosen(unbroken) == chosen(resumed)
+    np.testing.assert_array_equal(unbroken.history_["support"], resumed.history_["support"])
+    np.testing.assert_allclose(unbroken.history_["mean_test_score"], resumed.history_["mean_test_score"], atol=1e-6)
 
 
 def test_resuming_repeats_no_saved_fit(selector_of, tmp_path, monkeypatch):

@@ -1,7 +1,5 @@
 """Logistic regression, linear SVMs and the lasso on the engine, against scikit-learn at a tight tolerance."""
 
-import logging
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -21,7 +19,6 @@ from fewer.engine.linear.iterative.machines import Machine
 from fewer.engine.linear.iterative.state import SOLVED
 from fewer.errors import InputError
 from fewer.models.fitter import Fitter
-from fewer.models.linear import stopping
 from fewer.models.linear.recipes import posed
 from fewer.models.plain.backend import PlainLearner
 from fewer.selection.posing import pose
@@ -87,7 +84,6 @@ def assert_same_scores(native, plain, near=frozenset({0, 2, 3})):
 def real_fits(monkeypatch):
     """The fits that the engine leaves to scikit-learn."""
     fits, fit = [], PlainLearner.fit
-    monkeypatch.setattr("fewer.models.linear.iterative.tell_if_it_stops_short", lambda _: None)
     monkeypatch.setattr(PlainLearner, "fit", lambda self, view: fits.append(view) or fit(self, view))
     return fits
 
@@ -262,13 +258,22 @@ def test_workers_change_no_bit(search):
     assert alone.history_ == shared.history_
 
 
-@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
-def test_the_user_is_told_once_if_scikit_learn_would_stop_short(caplog, monkeypatch):
-    monkeypatch.setattr(stopping, "_told", set())
+@pytest.mark.parametrize("make", [fewer.RFECV, fewer.SequentialFeatureSelector, fewer.Selector])
+@pytest.mark.parametrize("is_scaled", [True, False])
+def test_the_user_is_told_once_if_scikit_learn_would_stop_short(make, is_scaled, recwarn):
     X, y = table(logistic(), 1500, 12)
-    with caplog.at_level(logging.WARNING, "fewer"):
-        fewer.RFECV(LogisticRegression(), cv=2).fit(X, y)
-        assert "max_iter" not in caplog.text
-        for _ in range(2):
-            fewer.RFECV(LogisticRegression(), cv=2).fit((X + 5) * np.geomspace(0.01, 1e3, 12), y)
-    assert caplog.text.count("stops at max_iter=100") == 1
+    make(LogisticRegression(), cv=2).fit(X if is_scaled else (X + 5) * np.geomspace(0.01, 1e3, 12), y)
+    assert sum("stops at max_iter=100" in str(each.message) for each in recwarn) == (not is_scaled)
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+def test_select_says_so_too_and_scores_the_real_model():
+    X, y = table(logistic(), 300, 4)
+    frame = pd.DataFrame((X + 5) * [1, 30, 0.1, 1e3]).add_prefix("x").assign(y=y)
+    options = {"search": "filter(top=2)", "scoring": "neg_log_loss", "random_state": 0}
+    native, plain, converged = (
+        fewer.select(frame, "y", model=LogisticRegression(max_iter=limit), engine=engine, **options)
+        for limit, engine in ((2, "native"), (2, "sklearn"), (5000, "native"))
+    )
+    assert native.scores == plain.scores != converged.scores
+    assert [sum("max_iter" in each for each in report.findings.notices) for report in (native, converged)] == [1, 0]

@@ -59,7 +59,7 @@ def select(
     ----------
     search
         auto, elimination, exhaustive, forward, backward, hill-climbing, annealing, genetic, pareto, boruta,
-        filter, random, or a chain: 'filter(forest, top=50), hill-climbing(iterations=500)'.
+        lasso, filter, random, or a chain: 'filter(forest, top=50), hill-climbing(iterations=500)'.
     """
     chain = {} if search is None else {"search": search}
     _run_job("select", file, target, job, as_json=json, out=out, command=command, **chain)

@@ -112,6 +112,10 @@ class Backend(ABC):
         """About what a `Model` holds between fits."""
         return 0
 
+    def differences(self) -> list[Warning]:
+        """How it departs from the real model on this table. A user's call asks once, so it may fit that model."""
+        return []
+
     def serves(self, subsets: Sequence[Subset]) -> bool:
         """If not, the real model is fitted on them."""
         return True

@@ -9,6 +9,7 @@ from fewer.data.units import Subset
 from fewer.ranking.correlation import correlation
 from fewer.ranking.f_test import f_test
 from fewer.ranking.forest import forest
+from fewer.ranking.lasso import lasso
 from fewer.ranking.mrmr import mrmr
 from fewer.ranking.mutual_information import mutual_information
 from fewer.ranking.variance import variance
@@ -23,5 +24,6 @@ RANKINGS: dict[str, Ranking] = {
     "f-test": f_test,
     "mutual-information": mutual_information,
     "mrmr": mrmr,
+    "lasso": lasso,
     "forest": forest,
 }

@@ -34,7 +34,7 @@ def lasso(problem: Problem, rows: np.ndarray, pool: Subset) -> np.ndarray:
         outputs = _standardised(target.numbers[rows].reshape(len(rows), -1), training.weights)
         recipe, parts = Recipe("squared"), [Part(output[None], training.weights) for output in outputs.T]
     else:
-        raise InputError("The lasso search needs one column of classes, or numbers, to predict; use another search.")
+        raise InputError("The lasso needs one column of classes, or numbers, to predict; use another search.")
     owners = np.searchsorted(ascending(pool), problem.units.of_column[np.concatenate(columns)])
     return -entry_order(recipe, X, parts, owners, Threads.current().stop_flag).argsort().astype(float)
 

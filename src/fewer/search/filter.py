@@ -20,8 +20,8 @@ class Filter(Search):
 
     Parameters
     ----------
-    method : "variance", "correlation", "f-test", "mutual-information", "mrmr", or "forest" for a random forest's
-        importances, whatever the selector's model is.
+    method : "variance", "correlation", "f-test", "mutual-information", "mrmr", "lasso", or "forest" for a random
+        forest's importances, whatever the selector's model is.
     top : How many columns to keep, or what share of them. By default half, and at most 50; with a threshold, all.
     threshold : Keep only columns whose statistic is above this.
     """
@@ -36,7 +36,8 @@ class Filter(Search):
         holds = self.top is None or is_whole(self.top) or is_share(self.top)
         require(self, "top", holds, "a whole number from 1 up or a share such as 0.2")
         require(self, "threshold", self.threshold is None or is_number(self.threshold), "a number")
-        require(self, "threshold", self.threshold is None or self.method != "mrmr", "None for mRMR, which only ranks")
+        holds = self.threshold is None or self.method not in ("mrmr", "lasso")
+        require(self, "threshold", holds, f"None for {self.method}, which only ranks")
 
     def run(self, evaluator: Evaluator, given: Handoff, rng: np.random.Generator) -> Handoff:
         merit = np.full(evaluator.n_units, -np.inf)

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from fewer.data.units import ascending
 from fewer.evaluation.evaluator import Evaluator
-from fewer.ranking.lasso import lasso
 from fewer.search.base import Handoff, Search
 from fewer.search.elimination import Elimination
 from fewer.search.parameters import is_share, is_whole, require
@@ -28,4 +28,10 @@ class Lasso(Search):
 
     def run(self, evaluator: Evaluator, given: Handoff, rng: np.random.Generator) -> None:
         sizes = Elimination(self.step).sizes(len(given.pool), evaluator.min_size, evaluator.max_size)
-        evaluator.curve(evaluator.rank(lasso, given.pool, given.ranks()), sizes[::-1])
+        ranks = evaluator.rank("lasso", given.pool, given.ranks())
+        if len(evaluator.curve(ranks, sizes[::-1])) < len(sizes) and evaluator.history.first_error:
+            # A column on which the model fails spoils every size from its own on, so it goes to the end.
+            failing = ascending(given.pool)[np.isneginf(evaluator.importances(given.pool).real)]
+            if len(failing):
+                ranks[:, failing] = np.finfo(float).min
+                evaluator.curve(ranks, sizes[::-1])

@@ -1,7 +1,7 @@
 """One selection, from a posed problem to its answer. `Selector` and every outer fold come through here."""
 
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
 from typing import Any
@@ -42,6 +42,8 @@ class Selection:
     tuned: Any
     """The model with those parameters, or None without tuning."""
     seconds: float
+    differences: Sequence[Warning] = ()
+    """Between the engine and the real model. Only the selection that a user sees looks for them."""
 
     @property
     def subset(self) -> Subset:

@@ -1,6 +1,7 @@
 """What the three drop-ins share: scikit-learn's arguments, turned into a fitter."""
 
 import pickle
+import warnings
 import zlib
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
@@ -92,6 +93,8 @@ def make_fitter(
     if fitter.engine == "native":
         if table.has_gaps:
             assert_all_finite(_as_floats(table), allow_nan=True, input_name="X")
+        for difference in fitter.backend.differences():
+            warnings.warn(difference, stacklevel=3)
         return fitter
     # Its own scorer gives scikit-learn's figures to the last bit.
     if metric.formula and metric.name in get_scorer_names() and (flat is not values or not _prefers_ours(problem)):

@@ -1,7 +1,8 @@
 """The one selector: any model, any search."""
 
+import warnings
 from collections.abc import Sequence
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, replace
 from os import PathLike
 from typing import Any, ClassVar, NamedTuple, Self
 
@@ -131,7 +132,8 @@ class Selector(CallbackSupportMixin, SelectorMixin, MetaEstimatorMixin, BaseEsti
                 seed=checkpoint.seed(seed) if checkpoint and self.random_state is None else seed,
             )
             budget = Budget(options.max_evaluations, options.max_time, options.patience)
-            self.fit_posed(problem, options, budget, workers, checkpoint)
+            for difference in self.fit_posed(problem, options, budget, workers, checkpoint).differences:
+                warnings.warn(difference, stacklevel=2)
         if self.stopped_by_ == "interrupt":
             raise KeyboardInterrupt
         return self
@@ -144,6 +146,9 @@ class Selector(CallbackSupportMixin, SelectorMixin, MetaEstimatorMixin, BaseEsti
         validate_data(self, problem.columns.X, skip_check_array=True)
         with Watchers(self, budget.callbacks, problem.columns.X, problem.target.values) as watchers:
             selection = run_selection(problem, options, budget, workers, checkpoint, watchers.begin)
+            if not budget.is_cut_short:
+                backend = workers.fitter(problem, options.engine).backend
+                selection = replace(selection, differences=backend.differences())
             self.stopped_by_, self.cut_short_ = budget.stopped_by, budget.is_cut_short
             self._keep(problem, selection)
             watchers.end()
@@ -192,7 +197,7 @@ class Selector(CallbackSupportMixin, SelectorMixin, MetaEstimatorMixin, BaseEsti
         self.pareto_front_ = [scored(each) for each in history.best_by_cost or undominated(selection.front, cost)]
         self.verdicts_ = {name: units.mask(named) for name, named in selection.verdicts.items()}
         self.engine_, self.model_ = selection.engine, problem.estimator
-        self.notes_ = [*problem.notes, *selection.notes]
+        self.notes_ = [*problem.notes, *selection.notes, *map(str, selection.differences)]
         self.search_, self.best_params_ = selection.plan, selection.best_params
         self.scoring_ = problem.metric.name if problem.metric.is_named else problem.metric.scorer
         self._pipeline = pipeline_for(problem, selection.subset, is_ours=isinstance(self.estimator, str))

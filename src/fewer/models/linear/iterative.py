@@ -1,4 +1,4 @@
-"""Logistic regression, linear SVMs and the lasso on the iterative solver. A fit with no clear optimum is the real one's."""
+"""Logistic regression, linear SVMs and the lasso on the iterative solver. Unclear fits are the real model's."""
 
 from collections.abc import Iterable, Iterator
 from functools import cached_property
@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 from sklearn.base import clone
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.impute import SimpleImputer
 
 from fewer.data.problem import Problem
@@ -14,12 +15,11 @@ from fewer.data.split import Fold
 from fewer.engine.linear.iterative.machines import Machine
 from fewer.engine.linear.iterative.solver import LARGEST_BLOCK
 from fewer.engine.linear.iterative.state import AMBIGUOUS, SOLVED
-from fewer.engine.threads import Threads
 from fewer.models.backend import Backend, Batch, Donors, Learner, Measure, Model, Positions
 from fewer.models.linear.layout import FeatureLayout, listed_units
 from fewer.models.linear.margins import Margins
 from fewer.models.linear.recipes import posed, steps_of, why_not_iterative
-from fewer.models.linear.stopping import tell_if_it_stops_short
+from fewer.models.linear.stopping import stops_short
 from fewer.models.plain.backend import View
 from fewer.models.predictions import Predictions, Values
 
@@ -28,10 +28,6 @@ SHUFFLED_AT_ONCE = 2**18
 
 class IterativeBackend(Backend):
     is_exact = False
-
-    def __init__(self, problem: Problem, threads: Threads, real: Backend | None = None) -> None:
-        super().__init__(problem, threads, real)
-        tell_if_it_stops_short(problem)
 
     @classmethod
     def why_not(cls, problem: Problem) -> str | None:
@@ -42,6 +38,14 @@ class IterativeBackend(Backend):
             return IterativeLearner(self, fold)
         except (ValueError, TypeError):  # odd rows, such as one class alone: the real model knows what to say of them
             return self.real.prepare(fold)
+
+    def differences(self) -> list[Warning]:
+        model = steps_of(self.problem.estimator)[-1]
+        message = (
+            f"scikit-learn's {type(model).__name__} stops at max_iter={model.max_iter} on this table, short of the "
+            "optimum by which the columns are chosen. Scale the columns or raise max_iter to reach it."
+        )
+        return [ConvergenceWarning(message)] if stops_short(self.problem) else []
 
     def cost(self, size: int) -> float:
         n_rows, features = len(self.problem.folds[0].train), size * self._n_features / len(self.problem.units)

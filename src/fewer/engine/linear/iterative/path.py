@@ -13,6 +13,7 @@ from fewer.errors import Stopped
 
 N_PENALTIES, LAST_PENALTY = 100, 1e-4
 """The penalty falls in this many equal ratios, to this share of the one at which the first column enters."""
+PROHIBITIVE = 1e100
 MOST_ENTERED = 500
 """The path ends when a model has this many features."""
 
@@ -53,7 +54,7 @@ def entry_order(recipe: Recipe, X: Any, parts: Sequence[Part], owners: np.ndarra
         return largest.astype(np.float32)  # so that copies of a column tie
 
     for path in paths:
-        path.move_to(np.finfo(np.float32).max, stop)
+        path.move_to(PROHIBITIVE, stop)
     nearness = by_owner(path.slopes() for path in paths)
     entry, size = np.full(n_owners, N_PENALTIES), np.zeros(n_owners)
     for step, coefficients in enumerate(_walk(paths, float(nearness.max()), stop)):
