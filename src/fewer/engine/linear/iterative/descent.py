@@ -15,7 +15,7 @@ from fewer.engine.linear.iterative.hessian import (
     refresh_blocks,
     rows_to_refresh,
 )
-from fewer.engine.linear.iterative.kinks import flatten, is_flat, multiplier_change, to_middle
+from fewer.engine.linear.iterative.kinks import advance, flatten, is_flat, multiplier_change, to_middle
 from fewer.engine.linear.iterative.lanes import add_multiple, clear, copy, dot, routine
 from fewer.engine.linear.iterative.losses import KINKED, QUADRATIC, Objective, RowState, respond
 from fewer.engine.linear.iterative.state import REMEMBERED, SOLVED, STOPPED, UNSOLVED, Scratch, Solution
@@ -25,7 +25,7 @@ TOLERANCE = 1e-11
 KINK_TOLERANCE = 1e-8
 """And with every row this close to its side of a kink, as a share of the targets' spread."""
 MOST_STEPS, MOST_TRIALS = 2000, 60
-STIFFENING, STIFFEST = 4.0, 1e8
+STIFFENING, STIFFEST = 10.0, 1e8
 WARM_STIFFNESS = 20.0
 
 
@@ -55,6 +55,7 @@ def descend(design: Design, objective: Objective, solution: Solution, work: Scra
     needs_own_hessian = is_kinked or (objective.is_one_sided and objective.l1 > 0)
     step_cost = n_outputs * (2 * count_cells(design, members) + 16 * len(objective.weights))
     status, n_steps, has_moved, last_promise, last_gap = UNSOLVED, signed(0), False, np.inf, np.inf
+    is_guess = False
     for _ in range(MOST_STEPS):
         if is_raised(stop):
             return STOPPED
@@ -91,14 +92,20 @@ def descend(design: Design, objective: Objective, solution: Solution, work: Scra
         is_steady = has_moved and objective.loss < QUADRATIC
         left = promise * min(1.0, max(4 * promise / last_promise, 0.01)) if is_steady else promise
         is_done, last_promise, has_moved = left <= goal, promise, False
+        if is_guess:
+            combine(design, members, direction, rows.changes)
+            misfit = respond(objective, rows, 1.0, solution.multipliers, stiffness)[2]
+            add_multiple(rows.margins, 1.0, rows.changes, rows.margins.size)
+            add_multiple(point, 1.0, direction, length)
+            is_guess = False
+            continue
         if is_kinked:
             gap, squares = multiplier_change(objective, rows.residuals, solution.multipliers, work.row_weights)
             gap *= objective.stiffness / stiffness
             if gap > KINK_TOLERANCE and (is_done or promise <= 0.02 * squares / stiffness):
-                copy(solution.multipliers, work.row_weights, len(work.row_weights))
-                if gap > last_gap / 100 and stiffness < STIFFEST * objective.stiffness:
-                    stiffness *= STIFFENING
-                misfit, last_gap = respond(objective, rows, 0.0, solution.multipliers, stiffness)[2], gap
+                ratio = STIFFENING if gap > last_gap / 100 and stiffness < STIFFEST * objective.stiffness else 1.0
+                advance(objective, rows, solution.multipliers, work.row_weights, ratio)
+                stiffness, last_gap, is_guess = stiffness * ratio, gap, True
                 continue
         if is_done:
             add_multiple(point, 1.0, direction, length)

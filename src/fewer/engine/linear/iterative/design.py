@@ -4,6 +4,7 @@ Kernels are given the features in use as a list, so a subset is never copied out
 vectors. Coefficients and gradients are flat: all of the first output's, then the next output's.
 """
 
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -32,7 +33,7 @@ def padded(length: int) -> int:
 
 def aligned(*shape: int) -> np.ndarray:
     """Zeros that begin at a cache line, so that no vector straddles two."""
-    size = int(np.prod(shape))
+    size = math.prod(shape)
     memory = np.zeros(size + LANES)
     first = -memory.ctypes.data // 8 % LANES
     return memory[first : first + size].reshape(shape)
@@ -63,7 +64,7 @@ def as_matrix(design: Design) -> Any:
 
 
 @inlined
-def _four_starts(values: np.ndarray, features: np.ndarray, slot: int, first_row: int) -> tuple[int, int, int, int]:
+def four_starts(values: np.ndarray, features: np.ndarray, slot: int, first_row: int) -> tuple[int, int, int, int]:
     """Where four features begin. Past the end of the list, the last one repeats."""
     last, stride = len(features) - 1, values.shape[1]
     return (
@@ -74,19 +75,8 @@ def _four_starts(values: np.ndarray, features: np.ndarray, slot: int, first_row:
     )
 
 
-@routine
-def subtract_dots(
-    values: np.ndarray, features: np.ndarray, vector: np.ndarray, length: int, out: np.ndarray, column: int
-) -> None:
-    """`out[feature, column] -= values[feature, :length] @ vector`, for a length of whole vectors."""
-    for slot in range(0, len(features), 4):
-        dots = _four_dots(values, _four_starts(values, features, slot, 0), vector, 0, length)
-        for each in range(min(4, len(features) - slot)):
-            out[features[slot + each], column] -= dots[each]
-
-
 @inlined
-def _four_dots(values: np.ndarray, starts: Any, vectors: np.ndarray, start: int, length: int) -> Any:
+def four_dots(values: np.ndarray, starts: Any, vectors: np.ndarray, start: int, length: int) -> Any:
     first = second = third = fourth = full(LANES, 0.0)
     for at in range(0, length, LANES):
         shared = load(vectors, start + at, LANES)
@@ -115,9 +105,9 @@ def correlate(design: Design, features: np.ndarray, vectors: np.ndarray, out: np
                 out[output * size + slot] = _sparse_dot(design, features[slot], vectors[output])
         return
     for slot in range(0, size, 4):
-        starts = _four_starts(design.values, features, slot, 0)
+        starts = four_starts(design.values, features, slot, 0)
         for output in range(n_outputs):
-            dots = _four_dots(design.values, starts, vectors, output * n_rows, n_rows)
+            dots = four_dots(design.values, starts, vectors, output * n_rows, n_rows)
             for each in range(min(4, size - slot)):
                 out[output * size + slot + each] = dots[each]
 
@@ -143,7 +133,7 @@ def combine(design: Design, features: np.ndarray, coefficients: np.ndarray, out:
                         sums[design.rows[unsigned(at)]] += factor * design.cells[unsigned(at)]
         return
     for slot in range(0, size, 4):
-        starts = _four_starts(values, features, slot, 0)
+        starts = four_starts(values, features, slot, 0)
         for output in range(n_outputs):
             own, left = tail(coefficients, output * size + slot), size - slot
             factors = own[0], own[1] if left > 1 else 0.0, own[2] if left > 2 else 0.0, own[3] if left > 3 else 0.0
@@ -255,8 +245,8 @@ def _add_chunk(
     values: np.ndarray, features: np.ndarray, start: int, length: int, first: int, weighted: np.ndarray, out: np.ndarray
 ) -> None:
     for slot in range(0, len(features), 4):
-        starts = _four_starts(values, features, slot, start)
+        starts = four_starts(values, features, slot, start)
         for other in range(max(first, slot), len(features)):
-            dots = _four_dots(values, starts, weighted, other * CHUNK, length)
+            dots = four_dots(values, starts, weighted, other * CHUNK, length)
             for each in range(min(4, other + 1 - slot)):
                 out[unsigned(other), unsigned(slot + each)] += dots[each]

@@ -4,7 +4,7 @@ import numpy as np
 
 from fewer.engine.compiling.compiler import inlined, signed, unsigned
 from fewer.engine.compiling.vectors import full, load, tail, where
-from fewer.engine.linear.iterative.design import Design, Packing, add_products, subtract_dots, weighted_square
+from fewer.engine.linear.iterative.design import Design, Packing, add_products, four_dots, four_starts, weighted_square
 from fewer.engine.linear.iterative.lanes import LANES, add_multiple, clear, copy, dot, lane_sum, routine, whole_vectors
 from fewer.engine.linear.iterative.losses import QUADRATIC, SOFTMAX, Objective, pair_bends
 from fewer.engine.linear.iterative.state import Factor, Solution
@@ -101,7 +101,7 @@ def assemble(objective: Objective, solution: Solution, l2: float, output: int, o
 @routine
 def cholesky(lower: np.ndarray, size: int, scales: np.ndarray, counting: np.ndarray) -> float:
     """Factors in place. Returns the least share of its diagonal that a pivot kept; too small a pivot is raised."""
-    health = 1.0
+    health, rows = 1.0, counting[:size]
     for row in range(size):
         clear(tail(lower[row], row + 1), whole_vectors(row) - row - 1)
     for column in range(size):
@@ -112,9 +112,11 @@ def cholesky(lower: np.ndarray, size: int, scales: np.ndarray, counting: np.ndar
         health = min(health, pivot / diagonal if diagonal > 0 else 0.0)
         scale = 1 / np.sqrt(max(pivot, SMALLEST_PIVOT * diagonal)) if diagonal > 0 else 0.0
         scales[column] = scale
-        subtract_dots(lower, counting[column + 1 : size], own, length, lower, column)
-        for row in range(column + 1, size):
-            lower[unsigned(row), unsigned(column)] *= scale
+        for row in range(column + 1, size, 4):
+            dots = four_dots(lower, four_starts(lower, rows, row, 0), own, 0, length)
+            for each in range(min(4, size - row)):
+                cell = unsigned(row + each), unsigned(column)
+                lower[cell] = (lower[cell] - dots[each]) * scale
     return health
 
 

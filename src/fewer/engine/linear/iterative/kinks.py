@@ -3,7 +3,7 @@
 import numpy as np
 
 from fewer.engine.compiling.compiler import inlined
-from fewer.engine.compiling.vectors import full, largest, load, maximum, store, tail
+from fewer.engine.compiling.vectors import full, largest, load, maximum, store, tail, where
 from fewer.engine.linear.iterative.design import Design, weighted_square
 from fewer.engine.linear.iterative.lanes import LANES, clear, fused, lane_sum
 from fewer.engine.linear.iterative.losses import Objective, RowState
@@ -26,6 +26,17 @@ def multiplier_change(
         store(out, row, new)
         top, squares = maximum(top, change * change), fused(change * change, weight, squares)
     return np.sqrt(largest(top)), lane_sum(squares)
+
+
+@inlined
+def advance(objective: Objective, rows: RowState, multipliers: np.ndarray, new: np.ndarray, ratio: float) -> None:
+    """Takes the new multipliers and stiffens the loss, as if the same rows stayed on the kinks. Most of them will."""
+    for row in range(0, len(new), LANES):
+        bend, change = load(rows.bends, row, LANES), load(new, row, LANES) - load(multipliers, row, LANES)
+        push = where(bend > 0.0, change * ratio * load(objective.weights, row, LANES), 0.0)
+        store(rows.residuals, row, load(rows.residuals, row, LANES) + push)
+        store(rows.bends, row, bend * ratio)
+        store(multipliers, row, load(new, row, LANES))
 
 
 @inlined

@@ -7,7 +7,7 @@ import numpy as np
 from fewer.engine.linear.iterative.losses import KINKED, QUADRATIC
 from fewer.engine.linear.iterative.moving import Subsets
 from fewer.engine.linear.iterative.spaces import FeatureSpace, RowSpace, Setting, new_subsets
-from fewer.engine.linear.iterative.state import STOPPED, UNSOLVED
+from fewer.engine.linear.iterative.state import UNSOLVED
 from fewer.errors import Stopped
 
 LARGEST_SYSTEM = 2048
@@ -60,9 +60,9 @@ class Solver:
             assert not isinstance(origin, RowSpace)
             space = self.feature_space(form, max(*own_sizes, 0 if origin is None else origin.solution.size[0]))
             if len(kinds) == 1:
-                return _checked(space.fit_each(features, starts, origin, stop))
+                return _checked(space.fit_each(features, starts, origin, stop), stop)
             own_starts = np.concatenate([[0], sizes[chosen].cumsum()])
-            found = _checked(space.fit_each(features[chosen.repeat(sizes)], own_starts, origin, stop))
+            found = _checked(space.fit_each(features[chosen.repeat(sizes)], own_starts, origin, stop), stop)
             answers.statuses[chosen] = found.statuses
             answers.coefficients[chosen.repeat(sizes * self._n_outputs)] = found.coefficients
         return answers
@@ -90,11 +90,15 @@ class Solver:
         return RowSpace(self.setting, form.n_blocks) if form.in_rows else self.feature_space(form, size)
 
     def move(self, space: Space, features: np.ndarray, stop: np.ndarray) -> Subsets:
-        found = _checked(space.move_to(features, stop))
+        found = _checked(space.move_to(features, stop), stop)
         # The Gram matrix loses the small features beside a huge one.
         if found.statuses[0] == UNSOLVED and isinstance(space, RowSpace):
             form = self.form(len(features), may_use_rows=False)
-            return found if form is None else _checked(self.feature_space(form, len(features)).move_to(features, stop))
+            return (
+                found
+                if form is None
+                else _checked(self.feature_space(form, len(features)).move_to(features, stop), stop)
+            )
         return found
 
     def feature_space(self, form: Form, size: int) -> FeatureSpace:
@@ -136,7 +140,7 @@ class MovingFit:
         return self._solver.move(self._space, features, stop)
 
 
-def _checked(subsets: Subsets) -> Subsets:
-    if subsets.statuses.max() == STOPPED:
+def _checked(subsets: Subsets, stop: np.ndarray) -> Subsets:
+    if stop[0]:
         raise Stopped("max_time")
     return subsets
