@@ -277,3 +277,23 @@ def test_select_says_so_too_and_scores_the_real_model():
     )
     assert native.scores == plain.scores != converged.scores
     assert [sum("max_iter" in each for each in report.findings.notices) for report in (native, converged)] == [1, 0]
+
+
+@pytest.mark.parametrize("name", ["logistic", "SVC", "Lasso"])
+def test_a_large_table_is_prepared_a_few_columns_at_a_time(name, monkeypatch, real_fits):
+    model = make_pipeline(StandardScaler(), MODELS[name](1.0))
+    X, y = table(model, 200, 12)
+
+    def history(search, n_jobs=1):
+        return fewer.Selector(model, search, cv=2, max_features=5, n_jobs=n_jobs, random_state=0).fit(X, y).history_
+
+    searches = "forward", "genetic(8, 3)", "elimination"
+    expected = [history(search) for search in searches]
+    for limit in ("KEPT_FOR_SCORING", "KEPT_FOR_FOLLOWING"):
+        monkeypatch.setattr(f"fewer.models.linear.iterative.{limit}", X.nbytes // 2)
+    for search, whole in zip(searches, expected, strict=True):
+        real_fits.clear()
+        found = history(search)
+        assert len(real_fits) <= 1  # the one that looks at max_iter
+        np.testing.assert_allclose(found["mean_test_score"], whole["mean_test_score"], atol=1e-6)
+        assert history(search, n_jobs=3) == found

@@ -1,29 +1,31 @@
 """Logistic regression, linear SVMs and the lasso on the iterative solver. Unclear fits are the real model's."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 from scipy import sparse
-from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.impute import SimpleImputer
+from sklearn.svm import SVC, SVR
 
 from fewer.data.problem import Problem
 from fewer.data.split import Fold
+from fewer.data.units import ascending
 from fewer.engine.linear.iterative.machines import Machine
 from fewer.engine.linear.iterative.solver import LARGEST_BLOCK
 from fewer.engine.linear.iterative.state import AMBIGUOUS, SOLVED
 from fewer.models.backend import Backend, Batch, Donors, Learner, Measure, Model, Positions
+from fewer.models.linear.inputs import model_input
 from fewer.models.linear.layout import FeatureLayout, listed_units
 from fewer.models.linear.margins import Margins
 from fewer.models.linear.recipes import posed, steps_of, why_not_iterative
 from fewer.models.linear.stopping import stops_short
-from fewer.models.plain.backend import View
 from fewer.models.predictions import Predictions, Values
 
 SHUFFLED_AT_ONCE = 2**18
+KEPT_FOR_SCORING, KEPT_FOR_FOLLOWING = 2**28, 2**22
+"""Bytes of prepared rows, for all folds and for each. A larger table is prepared a few columns at a time."""
 
 
 class IterativeBackend(Backend):
@@ -34,13 +36,10 @@ class IterativeBackend(Backend):
         return why_not_iterative(problem)
 
     def prepare(self, fold: Fold) -> Learner:
-        try:
-            return IterativeLearner(self, fold)
-        except (ValueError, TypeError):  # odd rows, such as one class alone: the real model knows what to say of them
-            return self.real.prepare(fold)
+        return IterativeLearner(self, fold)
 
     def differences(self) -> list[Warning]:
-        model = steps_of(self.problem.estimator)[-1]
+        model = self.model
         message = (
             f"scikit-learn's {type(model).__name__} stops at max_iter={model.max_iter} on this table, short of the "
             "optimum by which the columns are chosen. Scale the columns or raise max_iter to reach it."
@@ -49,21 +48,34 @@ class IterativeBackend(Backend):
 
     def cost(self, size: int) -> float:
         n_rows, features = len(self.problem.folds[0].train), size * self._n_features / len(self.problem.units)
-        side = min(features, n_rows, LARGEST_BLOCK)
-        steps = 30 if type(steps_of(self.problem.estimator)[-1]).__name__ in ("SVC", "SVR") else 5
-        per_step = n_rows * (2e-9 + 2e-10 * features * self._density) + side**2 * (5e-10 + 2e-12 * side)
-        return 1e-5 + self._n_outputs * steps * per_step
+        side, steps = min(features, n_rows, LARGEST_BLOCK), 30 if type(self.model) in (SVC, SVR) else 6
+        per_step = n_rows * (2e-9 + 3e-10 * features * self._density) + side**2 * (5e-10 + 2e-12 * side)
+        is_kept = self.table_bytes <= self.room_for_scoring
+        preparing = 0 if is_kept else 1e-3 + 1e-8 * n_rows * features * self._density
+        return 1e-4 + preparing + self._n_outputs * steps * per_step
 
     def memory(self) -> int:
-        return (len(self.problem.folds) + 1) * self.model_bytes()
+        return min(KEPT_FOR_SCORING, (len(self.problem.folds) + 1) * self.table_bytes) + self.model_bytes()
 
     def model_bytes(self) -> int:
-        n_rows, copies = self.problem.columns.n_rows, 1
-        if type(steps_of(self.problem.estimator)[-1]).__name__ == "SVC":
-            copies = max(1, self.problem.target.n_classes - 1)
+        """With the copies that preparing its rows takes."""
+        n_rows = self.problem.columns.n_rows
         side = min(self._n_features, n_rows, LARGEST_BLOCK)
-        table = n_rows * self._n_features * min(1, 1.5 * self._density)
-        return int(8 * copies * (table + self._n_outputs * (10 * n_rows + 3 * side**2)))
+        return 3 * self.table_bytes + 8 * self._n_outputs * (10 * n_rows + 3 * side**2)
+
+    @cached_property
+    def model(self) -> Any:
+        return steps_of(self.problem.estimator)[-1]
+
+    @cached_property
+    def table_bytes(self) -> int:
+        """Of one fold's prepared rows. Each pair of classes of an SVC has its own."""
+        copies = max(1, self.problem.target.n_classes - 1) if type(self.model) is SVC else 1
+        return int(8 * copies * self.problem.columns.n_rows * self._n_features * self._density)
+
+    @property
+    def room_for_scoring(self) -> int:
+        return KEPT_FOR_SCORING // (len(self.problem.folds) + 1)
 
     @cached_property
     def _n_features(self) -> int:
@@ -76,116 +88,126 @@ class IterativeBackend(Backend):
 
     @cached_property
     def _density(self) -> float:
+        """A sparse cell takes half as much room again."""
         table = self.problem.columns
-        return table.X.nnz / (table.n_rows * table.n_columns) if table.is_sparse else 1.0
+        return 1.5 * table.X.nnz / (table.n_rows * table.n_columns) if table.is_sparse else 1.0
 
 
-def model_input(problem: Problem, fold: Fold) -> tuple[Any, Any, np.ndarray]:
-    """The training and held-out rows of all columns as they reach the last step, and each feature's column."""
-    view = View(problem, fold, np.arange(problem.columns.n_columns))
-    tables, sources = [view.train, view.test] if len(fold.test) else [view.train], view.sources
-    tables = [sparse.csr_array(X) if sparse.issparse(X) else np.asarray(X, float) for X in tables]
-    del view
-    for step in steps_of(problem.estimator)[:-1]:
-        step = clone(step).set_output(transform="default").fit(tables[0])
-        tables = [step.transform(X) for X in tables]
-        if type(step) is SimpleImputer:  # it drops empty columns, and may mark gaps
-            names = step.get_feature_names_out(np.arange(len(sources)).astype(str))
-            sources = sources[[int(name.rpartition("_")[2]) for name in names]]
-    if not all(np.isfinite(X.sum()) for X in tables):
-        raise ValueError("X has missing values")
-    return tables[0], tables[1] if len(fold.test) else tables[0][:0].copy(), sources
+class PreparedUnits:
+    """The engine's model on one fold, for subsets of these units."""
 
-
-class IterativeLearner(Learner):
-    def __init__(self, backend: IterativeBackend, fold: Fold) -> None:
+    def __init__(self, backend: IterativeBackend, fold: Fold, units: np.ndarray, is_whole: bool) -> None:
         problem, target = backend.problem, backend.problem.target
-        self._backend, self._fold, self.threads = backend, fold, backend.threads
-        X, X_test, sources = model_input(problem, fold)
+        self.units, self._target, self._given = units, target, (backend, fold, problem.units.columns(units))
         y, weights = target.numbers[fold.train], np.ones(len(fold.train))
         weights = weights if problem.weights is None else problem.weights[fold.train].astype(float)
         self._present, y = np.unique(y, return_inverse=True) if target.n_classes else (np.empty(0, int), y)
         if len(self._present) == 1 or not weights.any():
             raise ValueError("there is nothing to learn")
-        recipe, parts = posed(steps_of(problem.estimator)[-1], y, weights, target.classes[self._present])
-        self.machine = Machine(recipe, X if weights.all() else X[weights > 0], parts, X_test)
+        recipe, parts = posed(backend.model, y, weights, target.classes[self._present])
+        X, X_test, sources = model_input(*self._given)
+        self.machine = Machine(recipe, X if weights.all() else X[weights > 0], parts, X_test, is_whole=is_whole)
         self.layout = FeatureLayout(problem.units.of_column[sources], len(problem.units))
-
-    def predict(self, batch: Batch) -> Iterator[tuple[Positions, Predictions]]:
-        features, sizes = self.layout.listed(*batch.planned(listed_units))
-        near = self.layout.features(batch.near) if batch.near else None
-        statuses, margins = self.machine.predict(features, sizes, near, self.threads.stop_flag)
-        is_native = self.can_predict(statuses) & (sizes > 0)
-        if is_native.any():
-            yield (
-                (slice(None), self.predictions(margins))
-                if is_native.all()
-                else (
-                    is_native.nonzero()[0],
-                    self.predictions(margins[is_native]),
-                )
-            )
-        for row in (~is_native).nonzero()[0].tolist():
-            self.threads.check()
-            for _, predictions in self.real.predict(Batch([batch.subsets[row]], None, False)):
-                yield [row], predictions
-
-    def follow(self, keeps: bool) -> Model:
-        return IterativeModel(self)
 
     def can_predict(self, statuses: Any) -> Any:
         is_ambiguous = statuses == AMBIGUOUS
         return (statuses == SOLVED) | (is_ambiguous & bool(is_ambiguous.any() and self.machine.optima_agree))
 
     def predictions(self, margins: np.ndarray) -> Predictions:
-        target = self._backend.problem.target
-        if target.n_classes:
-            return Margins(margins, self.machine.recipe, self._present, target.classes)
-        return Values(margins[:, 0] if target.is_vector else margins.swapaxes(1, 2))
+        if self._target.n_classes:
+            return Margins(margins, self.machine.recipe, self._present, self._target.classes)
+        return Values(margins[:, 0] if self._target.is_vector else margins.swapaxes(1, 2))
 
     def changes(self, donors: Donors) -> Any:
         """[feature, held-out row]: what borrowing its donor's value adds."""
-        held_out = self.machine.held_out
         if not donors.from_training:
-            return held_out[:, donors.positions] - held_out
-        X, X_test, _ = model_input(self._backend.problem, self._fold)
+            return self.machine.held_out[:, donors.positions] - self.machine.held_out
+        X, X_test, _ = model_input(*self._given)
         return (X[donors.positions] - X_test).T
+
+
+class IterativeLearner(Learner):
+    def __init__(self, backend: IterativeBackend, fold: Fold) -> None:
+        self.backend, self._fold, self._n_units = backend, fold, len(backend.problem.units)
+        self._kept: PreparedUnits | None = None
+
+    def predict(self, batch: Batch) -> Iterator[tuple[Positions, Predictions]]:
+        (units, sizes), threads = batch.planned(listed_units), self.backend.threads
+        near, is_native = ascending(batch.near or frozenset()), np.zeros(len(batch.subsets), bool)
+        if prepared := self.prepared(lambda: np.union1d(units, near), self.backend.room_for_scoring):
+            features, sizes = prepared.layout.listed(units, sizes)
+            base = prepared.layout.features(near) if len(near) else None
+            statuses, margins = prepared.machine.predict(features, sizes, base, threads.stop_flag)
+            is_native = prepared.can_predict(statuses) & (sizes > 0)
+            if is_native.all():
+                yield slice(None), prepared.predictions(margins)
+                return
+            if is_native.any():
+                yield is_native.nonzero()[0], prepared.predictions(margins[is_native])
+        for row in (~is_native).nonzero()[0].tolist():
+            threads.check()
+            for _, predictions in self.real.predict(Batch([batch.subsets[row]], None, False)):
+                yield [row], predictions
+
+    def follow(self, keeps: bool) -> Model:
+        return IterativeModel(self)
+
+    def prepared(self, wanted: Callable[[], np.ndarray], room: int) -> PreparedUnits | None:
+        """For all units if they fit in so many bytes, or else for those wanted. None if the rows are odd."""
+        kept, table_bytes = self._kept, self.backend.table_bytes
+        if kept and len(kept.units) == self._n_units:
+            return kept
+        units = np.arange(self._n_units) if table_bytes <= room else wanted()
+        if kept and np.isin(units, kept.units).all():
+            return kept
+        try:
+            prepared = PreparedUnits(self.backend, self._fold, units, table_bytes <= room)
+        except (ValueError, TypeError):  # such as one class alone: the real model knows what to say of that
+            return None
+        if table_bytes * len(units) <= room * self._n_units:
+            self._kept = prepared
+        return prepared
 
     @cached_property
     def real(self) -> Learner:
-        return self._backend.real.prepare(self._fold)
+        return self.backend.real.prepare(self._fold)
 
 
 class IterativeModel(Model):
     def __init__(self, learner: IterativeLearner) -> None:
-        self._learner, self._fits, self._changes = learner, learner.machine.follower(), None
+        self._learner, self._prepared, self._first_size = learner, None, 0
 
     def fit(self, units: np.ndarray, measure: Measure | None) -> Predictions:
-        learner = self._learner
-        self._units, self._features, self._real = units, learner.layout.features(units), None
-        self._fitted = learner.machine.move(self._fits, self._features, learner.threads.stop_flag)
-        self._is_solved = self._fitted.status == SOLVED and len(self._features) > 0
-        if self._is_solved or (len(self._features) and learner.can_predict(self._fitted.status)):
-            return learner.predictions(self._fitted.margins[None].copy())
-        self._real = learner.real.follow(False)
+        backend, self._units, self._real, self._is_solved = self._learner.backend, units, None, False
+        # Starting afresh now and then frees the columns that have left a large table.
+        if not self._prepared or (2 * len(units) <= self._first_size and backend.table_bytes > KEPT_FOR_FOLLOWING):
+            self._prepared, self._fits, self._changes, self._first_size = None, [], None, len(units)
+            self._prepared = self._learner.prepared(lambda: units, KEPT_FOR_FOLLOWING)
+            self._fits = self._prepared.machine.follower() if self._prepared else []
+        if (prepared := self._prepared) and len(features := prepared.layout.features(units)):
+            fitted = prepared.machine.move(self._fits, features, backend.threads.stop_flag)
+            self._is_solved, self._features, self._fitted = fitted.status == SOLVED, features, fitted
+            if self._is_solved or prepared.can_predict(fitted.status):
+                return prepared.predictions(fitted.margins[None].copy())
+        self._real = self._learner.real.follow(False)
         return self._real.fit(units, measure)
 
     def importances(self) -> np.ndarray:
-        if not self._is_solved:
+        if not (self._prepared and self._is_solved):
             return self._real_model().importances()
         coefficients = self._fitted.coefficients
         squares = coefficients[0] ** 2 if len(coefficients) == 1 else np.einsum("of,of->f", coefficients, coefficients)
         # Single precision is all that the solver promises, and it makes the copies of a column tie.
-        return self._learner.layout.summed(squares, self._features, self._units).astype(np.float32).astype(float)
+        return self._prepared.layout.summed(squares, self._features, self._units).astype(np.float32).astype(float)
 
     def shuffled(self, donors: Donors) -> Iterable[tuple[Positions, Predictions]]:
         """Shuffling a unit moves only its own term of the margins."""
-        if not self._is_solved:
+        if not (self._prepared and self._is_solved):
             yield from self._real_model().shuffled(donors)
             return
-        learner, (_, coefficients, margins) = self._learner, self._fitted
-        self._changes = learner.changes(donors) if self._changes is None else self._changes
-        places = np.searchsorted(self._units, learner.layout.unit_of_feature[self._features])
+        prepared, (_, coefficients, margins) = self._prepared, self._fitted
+        self._changes = prepared.changes(donors) if self._changes is None else self._changes
+        places = np.searchsorted(self._units, prepared.layout.unit_of_feature[self._features])
         n_outputs, stride = len(margins), max(1, SHUFFLED_AT_ONCE // margins.size)
         cells = (places * n_outputs + np.c_[:n_outputs]).ravel(), np.tile(self._features, n_outputs)
         terms = sparse.csr_array((coefficients.ravel(), cells), (len(self._units) * n_outputs, self._changes.shape[0]))
@@ -193,7 +215,7 @@ class IterativeModel(Model):
             own = terms if stride >= len(self._units) else terms[first * n_outputs : (first + stride) * n_outputs]
             shifts = own @ self._changes
             shifts = shifts.toarray() if sparse.issparse(shifts) else shifts
-            yield slice(first, first + stride), learner.predictions(shifts.reshape(-1, *margins.shape) + margins)
+            yield slice(first, first + stride), prepared.predictions(shifts.reshape(-1, *margins.shape) + margins)
 
     def _real_model(self) -> Model:
         if self._real is None:

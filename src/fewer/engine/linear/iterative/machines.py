@@ -74,12 +74,14 @@ class Fitted(NamedTuple):
 class Machine:
     """Columns are positions in X. All weights must be positive, and all values finite."""
 
-    def __init__(self, recipe: Recipe, X: Any, parts: Sequence[Part], X_test: Any) -> None:
+    def __init__(self, recipe: Recipe, X: Any, parts: Sequence[Part], X_test: Any, *, is_whole: bool = True) -> None:
+        """If X is only some of a table, no result depends on which other columns it has."""
         self.recipe, self._first, self._n_test = recipe, int(recipe.constant != 0), X_test.shape[0]
         self.centre = _centre(X) if recipe.has_free_intercept and not sparse.issparse(X) else None
+        self._is_whole = is_whole
         self._test = make_design(X_test, recipe.constant, self.centre)
         shared = make_design(X, recipe.constant, self.centre) if parts[0].rows is None else None
-        everything = self._features(np.arange(X.shape[1]))
+        everything = self._features(np.arange(X.shape[1])) if is_whole else None
         self.solvers, offsets = [], []
         for part in parts:
             design = make_design(X[part.rows], recipe.constant, self.centre) if shared is None else shared
@@ -126,7 +128,7 @@ class Machine:
         setting = self.solvers[0].setting
         train, test = as_matrix(setting.design), as_matrix(self._test)
         is_large = train.shape[0] > min(setting.n_rows, LARGEST_SYSTEM)
-        if is_large or setting.objective.is_one_sided or setting.objective.needs_proof:
+        if is_large or not self._is_whole or setting.objective.is_one_sided or setting.objective.needs_proof:
             return False
         gram = (train @ train.T).toarray() if sparse.issparse(train) else train @ train.T
         used = gram.diagonal().nonzero()[0]
@@ -151,7 +153,7 @@ class Machine:
 
 def _centre(X: np.ndarray) -> np.ndarray:
     """The means, but exact for a constant column."""
-    return np.where(X.min(axis=0) == X.max(axis=0), X[0], X.mean(axis=0, dtype=float))
+    return np.where(X.min(axis=0) == X.max(axis=0), X[0], np.asfortranarray(X).mean(axis=0, dtype=float))
 
 
 def _setting(recipe: Recipe, design: Design, part: Part, offsets: np.ndarray) -> Setting:

@@ -15,6 +15,7 @@ LARGEST_SYSTEM = 2048
 LARGEST_BLOCK, LARGEST_JOINED = 768, 256
 """Other models have one up to this many features, and join their classes in it up to this many coefficients."""
 WIDEST_SHARED_START = 256
+SPARE_SLOTS = 8
 
 Space = FeatureSpace | RowSpace
 
@@ -29,15 +30,17 @@ class Form(NamedTuple):
 class Solver:
     """Threads may share it."""
 
-    def __init__(self, setting: Setting, everything: np.ndarray) -> None:
+    def __init__(self, setting: Setting, everything: np.ndarray | None) -> None:
+        """A large subset with no neighbour starts from the fit of `everything`."""
         self.setting, self._everything = setting, everything
         self._n_outputs = len(setting.objective.targets)
         self.whole = Form(False, self._n_outputs * (self._n_outputs + 1) // 2)
+        self._idle: dict[Form, tuple[int, FeatureSpace]] = {}
         self._origins: dict[bool, tuple[tuple[bytes, Form], Space]] = {}
 
     def fit_each(self, features: np.ndarray, starts: np.ndarray, near: np.ndarray | None, stop: np.ndarray) -> Subsets:
         """Each result depends only on its subset and `near`."""
-        sizes = np.diff(starts)
+        sizes = starts[1:] - starts[:-1]
         kinds: dict[tuple[Form | None, bool], list[int]] = {}
         for size in set(sizes.tolist()):
             kinds.setdefault((self.form(size), self._starts_from_everything(size)), []).append(size)
@@ -48,7 +51,7 @@ class Solver:
             origin = self._origin(
                 near if near is not None else self._everything if from_everything else None, form, stop
             )
-            chosen = np.isin(sizes, own_sizes) if len(kinds) > 1 else np.ones(len(sizes), bool)
+            chosen = np.isin(sizes, own_sizes) if len(kinds) > 1 else sizes >= 0
             if form.in_rows:
                 for subset in chosen.nonzero()[0]:
                     first, last = starts[subset : subset + 2]
@@ -58,11 +61,11 @@ class Solver:
                     answers.coefficients[first * self._n_outputs : last * self._n_outputs] = found.coefficients
                 continue
             assert not isinstance(origin, RowSpace)
-            space = self.feature_space(form, max(*own_sizes, 0 if origin is None else origin.solution.size[0]))
+            room = max(*own_sizes, 0 if origin is None else origin.solution.size[0])
             if len(kinds) == 1:
-                return _checked(space.fit_each(features, starts, origin, stop), stop)
+                return self._fit_each(form, room, features, starts, origin, stop)
             own_starts = np.concatenate([[0], sizes[chosen].cumsum()])
-            found = _checked(space.fit_each(features[chosen.repeat(sizes)], own_starts, origin, stop), stop)
+            found = self._fit_each(form, room, features[chosen.repeat(sizes)], own_starts, origin, stop)
             answers.statuses[chosen] = found.statuses
             answers.coefficients[chosen.repeat(sizes * self._n_outputs)] = found.coefficients
         return answers
@@ -92,27 +95,40 @@ class Solver:
     def move(self, space: Space, features: np.ndarray, stop: np.ndarray) -> Subsets:
         found = _checked(space.move_to(features, stop), stop)
         # The Gram matrix loses the small features beside a huge one.
-        if found.statuses[0] == UNSOLVED and isinstance(space, RowSpace):
-            form = self.form(len(features), may_use_rows=False)
-            return (
-                found
-                if form is None
-                else _checked(self.feature_space(form, len(features)).move_to(features, stop), stop)
-            )
+        is_lost = found.statuses[0] == UNSOLVED and isinstance(space, RowSpace)
+        if is_lost and (form := self.form(len(features), may_use_rows=False)):
+            return self.move(self.feature_space(form, len(features)), features, stop)
         return found
 
     def feature_space(self, form: Form, size: int) -> FeatureSpace:
         n_slots = min(size, LARGEST_SYSTEM // self._n_outputs) if self.setting.objective.l1 else size
         return FeatureSpace(self.setting, int(n_slots), form.n_blocks)
 
+    def _fit_each(
+        self,
+        form: Form,
+        room: int,
+        features: np.ndarray,
+        starts: np.ndarray,
+        origin: FeatureSpace | None,
+        stop: np.ndarray,
+    ) -> Subsets:
+        """Making a space takes as long as a small fit, so the last one is kept. No thread takes another's."""
+        had, space = self._idle.pop(form, (0, None))
+        if space is None or had < room:
+            had, space = room + SPARE_SLOTS, self.feature_space(form, room + SPARE_SLOTS)
+        found = _checked(space.fit_each(features, starts, origin, stop), stop)
+        self._idle[form] = had, space
+        return found
+
     def _starts_from_everything(self, size: int) -> bool:
-        return len(self._everything) <= min(3 * (size - 1), WIDEST_SHARED_START)
+        return self._everything is not None and len(self._everything) <= min(3 * (size - 1), WIDEST_SHARED_START)
 
     def _origin(self, features: np.ndarray | None, form: Form, stop: np.ndarray) -> Space | None:
         """The fit of these features, made afresh so that it owes nothing to earlier calls."""
         if features is None or self.form(len(features)) != form:
             return None
-        key, is_everything = (features.tobytes(), form), len(features) == len(self._everything)
+        key, is_everything = (features.tobytes(), form), features is self._everything
         known = self._origins.get(is_everything)
         if known is None or known[0] != key:
             known = key, self.new_space(form, len(features))

@@ -4,6 +4,7 @@ Features are numbered as in the design, so a subset begins with 0 if the model h
 """
 
 from copy import copy, deepcopy
+from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -13,7 +14,7 @@ from scipy.linalg import get_blas_funcs, get_lapack_funcs
 from fewer.engine.linear.iterative.design import Design, as_matrix, correlations, make_design
 from fewer.engine.linear.iterative.losses import QUADRATIC, Objective
 from fewer.engine.linear.iterative.moving import Subsets, fit_each
-from fewer.engine.linear.iterative.state import SOLVED, UNSOLVED, new_scratch, new_solution
+from fewer.engine.linear.iterative.state import SOLVED, UNSOLVED, Solution, new_scratch, new_solution
 
 potrf, trtrs = get_lapack_funcs(("potrf", "trtrs"), dtype=np.float64)
 syrk = get_blas_funcs("syrk", dtype=np.float64)
@@ -48,10 +49,14 @@ class FeatureSpace:
         """[output, padded row], of the last fit."""
         return self._scratch.rows.residuals
 
+    @cached_property
+    def _nothing(self) -> Solution:
+        return new_solution(len(self.objective.weights), self._n_outputs, 0, 0)
+
     def fit_each(self, features: np.ndarray, starts: np.ndarray, origin: Self | None, stop: np.ndarray) -> Subsets:
         """Each fit begins at `origin`, or from nothing."""
         subsets = new_subsets(features, starts, self._n_outputs, self._marks)
-        start = new_solution(len(self.objective.weights), self._n_outputs, 0, 0) if origin is None else origin.solution
+        start = self._nothing if origin is None else origin.solution
         fit_each(self._design, self.objective, start, self.solution, subsets, self._scratch, stop)
         return subsets
 
