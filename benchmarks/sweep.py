@@ -4,7 +4,7 @@ Each cell is scikit-learn's CPU time over ours, on one thread and 3 folds, for t
 10x are bold. Ours is the whole `fit` with racing off and 150 candidates (30 for a tall forest). The peer's fits are
 timed on one fold at three sizes and interpolated over the fits that we made. Forests have 10 trees. The last column is
 the row's lowest ratio against scikit-learn-intelex's forests, where the target is 2x. Nothing was tuned on these
-simulated tables. Ridge regresses on the class code.
+simulated tables. Regressors take the class code as their target. `SVC` and `SVR` get at most 2,500 rows.
 """
 
 import warnings
@@ -15,23 +15,31 @@ from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
-from sklearn.base import clone
+from sklearn.base import clone, is_regressor
 from sklearn.datasets import make_classification
 from sklearn.ensemble import ExtraTreesClassifier, RandomForestClassifier
-from sklearn.linear_model import Ridge
+from sklearn.linear_model import ElasticNet, Lasso, LogisticRegression, Ridge, RidgeClassifier
 from sklearn.model_selection import cross_val_score
+from sklearn.svm import SVC, SVR, LinearSVC
 from sklearn.tree import DecisionTreeClassifier
 
 import fewer
 from benchmarks.measure import Row, cpu_seconds, times
 from benchmarks.tables import one_hot
 
-FOLDS, CANDIDATES = 3, 150
+FOLDS, CANDIDATES, SVM_ROWS = 3, 150, 2500
 MODELS = {
     "tree": DecisionTreeClassifier(random_state=0),
     "forest": RandomForestClassifier(10, random_state=0),
     "extra trees": ExtraTreesClassifier(10, random_state=0),
     "ridge": Ridge(),
+    "ridge classifier": RidgeClassifier(),
+    "logistic": LogisticRegression(),
+    "LinearSVC": LinearSVC(random_state=0),
+    "SVC": SVC(kernel="linear"),
+    "SVR": SVR(kernel="linear"),
+    "lasso": Lasso(0.01),
+    "elastic net": ElasticNet(0.01),
 }
 SEARCHES = ("exhaustive", "forward", "backward", "hill-climbing", "annealing", "genetic", "pareto", "random")
 
@@ -70,7 +78,7 @@ def peer_seconds(model: Any, job: Job, y: np.ndarray) -> float:
 
 
 def searches(model: Any, X: Any, y: np.ndarray) -> Iterator[Job]:
-    scoring = "r2" if isinstance(model, Ridge) else "accuracy"
+    scoring = "r2" if is_regressor(model) else "accuracy"
     options = {"cv": FOLDS, "scoring": scoring, "size": "best", "racing": False, "engine": "native", "random_state": 0}
     is_costly = hasattr(model, "n_estimators") and len(y) > 10_000
     for search in (*SEARCHES, "elimination(importance=model)"):
@@ -97,8 +105,9 @@ def run(data: Path) -> Iterator[Row]:
 
     daal4py.daalinit(1)
     warnings.simplefilter("ignore")
-    for table, X, y in tables():
+    for table, all_X, all_y in tables():
         for name, model in MODELS.items():
+            X, y = (each[: SVM_ROWS if hasattr(model, "kernel") else None] for each in (all_X, all_y))
             jobs, row = [*searches(model, X, y), *drop_ins(model, one_hot(X), y)], {"table": table, "model": name}
             for job in jobs:
                 ratio = peer_seconds(model, job, y) / job.seconds

@@ -23,6 +23,10 @@ def _sorting(rows: int, features: float) -> float:
     return 2e-8 * rows * math.log2(rows) * features
 
 
+def _per_cell(model: Any, rows: int, features: float) -> float:
+    return 1e-7 * rows * features
+
+
 def _rounds(model: Any) -> int:
     return getattr(model, "n_estimators", None) or getattr(model, "max_iter", None) or 100
 
@@ -51,6 +55,8 @@ class Family:
     """The native ones, as `module:Class`. They are imported when needed, and the first that can serve does."""
     ranks_from: float = math.inf
     """From this many columns on, the default search is the model's own elimination, if a backend can serve it."""
+    most_steps: int = 1000
+    """Of the default search's hill climbing or annealing."""
     tuned: tuple[str, ...] = ()
     threads: str = ""
     """The parameter to set, if the library takes every core when it is left open."""
@@ -85,10 +91,12 @@ FAMILIES = (
     Family(
         "tree", r"sklearn\.tree", lambda _, *shape: _sorting(*shape), _TREES, tuned=("min_samples_leaf", "max_depth")
     ),
+    # On held-out rows of eight tables, logistic regression gained nothing from a longer climb.
+    Family("logistic", r"sklearn\..*\.LogisticRegression$", _per_cell, _ITERATIVE, ranks_from=31, most_steps=200),
     Family(
         "linear",
         r"sklearn\.(linear_model|naive_bayes|discriminant_analysis|dummy)",
-        lambda _, rows, features: 1e-7 * rows * features,
+        _per_cell,
         ("fewer.models.linear.backend:RidgeBackend", *_ITERATIVE),
         ranks_from=31,
     ),

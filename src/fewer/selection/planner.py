@@ -17,7 +17,7 @@ ELIMINATION_SECONDS = 12.0
 SAMPLE_ROWS = (4_000, 16_000)
 NARROW = 30
 """Up to this many columns, a forward search can try them all at every move without fitting much noise."""
-FEWEST_EVALUATIONS, MOST_STEPS = 150, 1000
+FEWEST_EVALUATIONS = 150
 
 
 class Plan(NamedTuple):
@@ -53,7 +53,8 @@ def _automatic(evaluator: Evaluator) -> Plan:
     # Whether a model ranks for itself does not depend on the engine that was asked for.
     fastest = fitter if fitter.engine == "native" else fitter.with_problem(evaluator.problem, "auto")
     elimination_seconds = (evaluator.n_folds + 1) * sum(map(fastest.cost, sizes))
-    ranks_from = family_of(evaluator.problem.estimator).ranks_from if fastest.engine == "native" else math.inf
+    family = family_of(evaluator.problem.estimator)
+    ranks_from = family.ranks_from if fastest.engine == "native" else math.inf
 
     count, seconds = evaluator.every_cost(frozenset(range(n_units)))
     if count <= evaluator.evaluations_left and (
@@ -70,7 +71,7 @@ def _automatic(evaluator: Evaluator) -> Plan:
     one_subset = evaluator.n_folds * fitter.cost(min(n_units, evaluator.max_size, NARROW // 2))
     affordable = min(SEARCH_SECONDS / one_subset, evaluator.evaluations_left)
     if ranks_from > 1 and affordable >= FEWEST_EVALUATIONS and (n_units <= NARROW or n_rows >= 2 * n_units):
-        return _search_subsets(n_units, int(affordable), samples[0] if samples else None)
+        return _search_subsets(n_units, int(affordable), family.most_steps, samples[0] if samples else None)
 
     stages: list[Search] = [Shortlist(rows, keep=0.5) for rows in samples[:-1]]
     stages += [Shortlist(samples[-1] if samples else None), Finalists()]
@@ -78,9 +79,9 @@ def _automatic(evaluator: Evaluator) -> Plan:
     return Plan(stages, f"elimination by a quick forest{on}, then its finalists scored by the model on all rows")
 
 
-def _search_subsets(n_units: int, affordable: int, sample: int | None) -> Plan:
+def _search_subsets(n_units: int, affordable: int, most_steps: int, sample: int | None) -> Plan:
     """For a quick model that gives no steady ranking of its own, such as a single tree."""
-    steps = min(MOST_STEPS, affordable // 2 if n_units <= NARROW else affordable)
+    steps = min(most_steps, affordable // 2 if n_units <= NARROW else affordable)
     if n_units > NARROW:
         return Plan(
             [Shortlist(sample), Annealing(steps)], f"a quick forest's ranking, then {steps:,} steps of annealing"
