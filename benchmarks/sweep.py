@@ -9,6 +9,7 @@ simulated tables. Regressors take the class code as their target. `SVC` and `SVR
 
 import warnings
 from collections.abc import Iterator
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any, NamedTuple
 from unittest.mock import patch
@@ -91,10 +92,12 @@ def searches(model: Any, X: Any, y: np.ndarray) -> Iterator[Job]:
 
 def drop_ins(model: Any, X: np.ndarray, y: np.ndarray) -> Iterator[Job]:
     width, nested = X.shape[1], np.tri(X.shape[1], dtype=bool)
-    with patch.object(type(model), "fit"):  # the final fit is the same on both sides
+    # The final fit is the same on both sides, so it is left out, unless our look at max_iter needs the real model.
+    is_real = (getattr(model, "max_iter", None) or 0) > 0
+    with nullcontext() if is_real else patch.object(type(model), "fit"):
         ours, rfecv = cpu_seconds(lambda: fewer.RFECV(model, step=1 + width // 100, cv=FOLDS).fit(X, y))
     sizes = rfecv.cv_results_["n_features"]
-    yield Job("`RFECV`", ours, X, nested, np.r_[sizes.repeat(FOLDS), sizes[sizes > rfecv.n_features_]])
+    yield Job("`RFECV`", ours, X, nested, np.r_[sizes.repeat(FOLDS), sizes[sizes > rfecv.n_features_ - is_real]])
     ours, _ = cpu_seconds(lambda: fewer.SequentialFeatureSelector(model, n_features_to_select=3, cv=FOLDS).fit(X, y))
     yield Job("`Sequential…`", ours, X, nested[:3], np.repeat([1, 2, 3], FOLDS * (width - np.arange(3))))
 

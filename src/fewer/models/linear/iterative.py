@@ -1,6 +1,6 @@
 """Logistic regression, linear SVMs and the lasso on the iterative solver. Unclear fits are the real model's."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import Any
 
@@ -129,12 +129,13 @@ class PreparedUnits:
 class IterativeLearner(Learner):
     def __init__(self, backend: IterativeBackend, fold: Fold) -> None:
         self.backend, self._fold, self._n_units = backend, fold, len(backend.problem.units)
-        self._kept: PreparedUnits | None = None
+        self._whole: PreparedUnits | None = None
+        self._part: PreparedUnits | None = None
 
     def predict(self, batch: Batch) -> Iterator[tuple[Positions, Predictions]]:
         (units, sizes), threads = batch.planned(listed_units), self.backend.threads
         near, is_native = ascending(batch.near or frozenset()), np.zeros(len(batch.subsets), bool)
-        if prepared := self.prepared(lambda: np.union1d(units, near), self.backend.room_for_scoring):
+        if prepared := self._for_scoring(units, near):
             features, sizes = prepared.layout.listed(units, sizes)
             base = prepared.layout.features(near) if len(near) else None
             statuses, margins = prepared.machine.predict(features, sizes, base, threads.stop_flag)
@@ -152,21 +153,30 @@ class IterativeLearner(Learner):
     def follow(self, keeps: bool) -> Model:
         return IterativeModel(self)
 
-    def prepared(self, wanted: Callable[[], np.ndarray], room: int) -> PreparedUnits | None:
-        """For all units if they fit in so many bytes, or else for those wanted. None if the rows are odd."""
-        kept, table_bytes = self._kept, self.backend.table_bytes
-        if kept and len(kept.units) == self._n_units:
-            return kept
-        units = np.arange(self._n_units) if table_bytes <= room else wanted()
-        if kept and np.isin(units, kept.units).all():
-            return kept
-        try:
-            prepared = PreparedUnits(self.backend, self._fold, units, table_bytes <= room)
-        except (ValueError, TypeError):  # such as one class alone: the real model knows what to say of that
-            return None
-        if table_bytes * len(units) <= room * self._n_units:
-            self._kept = prepared
+    def for_following(self, units: np.ndarray) -> PreparedUnits | None:
+        if self._whole or self.backend.table_bytes <= KEPT_FOR_FOLLOWING:
+            return self._everything()
+        return self._prepare(units, is_whole=True)
+
+    def _for_scoring(self, units: np.ndarray, near: np.ndarray) -> PreparedUnits | None:
+        table_bytes, room = self.backend.table_bytes, self.backend.room_for_scoring
+        if self._whole or table_bytes <= room:
+            return self._everything()
+        units, prepared = np.union1d(units, near), self._part
+        if not (prepared and np.isin(units, prepared.units).all()):
+            prepared = self._prepare(units, is_whole=False)
+            self._part = prepared if table_bytes * len(units) <= room * self._n_units else None
         return prepared
+
+    def _everything(self) -> PreparedUnits | None:
+        self._whole = self._whole or self._prepare(np.arange(self._n_units), is_whole=True)
+        return self._whole
+
+    def _prepare(self, units: np.ndarray, is_whole: bool) -> PreparedUnits | None:
+        try:
+            return PreparedUnits(self.backend, self._fold, units, is_whole)
+        except (ValueError, TypeError):  # odd rows, such as one class alone: the real model knows what to say of them
+            return None
 
     @cached_property
     def real(self) -> Learner:
@@ -182,7 +192,7 @@ class IterativeModel(Model):
         # Starting afresh now and then frees the columns that have left a large table.
         if not self._prepared or (2 * len(units) <= self._first_size and backend.table_bytes > KEPT_FOR_FOLLOWING):
             self._prepared, self._fits, self._changes, self._first_size = None, [], None, len(units)
-            self._prepared = self._learner.prepared(lambda: units, KEPT_FOR_FOLLOWING)
+            self._prepared = self._learner.for_following(units)
             self._fits = self._prepared.machine.follower() if self._prepared else []
         if (prepared := self._prepared) and len(features := prepared.layout.features(units)):
             fitted = prepared.machine.move(self._fits, features, backend.threads.stop_flag)

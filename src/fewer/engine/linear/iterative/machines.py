@@ -16,6 +16,7 @@ from fewer.engine.linear.iterative.spaces import Setting
 
 SLIGHT_PENALTY = 1e-4
 """Beside a row's weight, a penalty up to this is how people ask for none."""
+WIDEST_COMPRESSED = 256
 
 
 class Recipe(NamedTuple):
@@ -41,6 +42,7 @@ class Part(NamedTuple):
     targets: np.ndarray
     """[output, row]"""
     weights: np.ndarray
+    """With the squared loss they are the same for every part."""
     rows: np.ndarray | None = None
     """The rows that those are for, if not all."""
 
@@ -75,20 +77,22 @@ class Machine:
     """Columns are positions in X. All weights must be positive, and all values finite."""
 
     def __init__(self, recipe: Recipe, X: Any, parts: Sequence[Part], X_test: Any, *, is_whole: bool = True) -> None:
-        """If X is only some of a table, no result depends on which other columns it has."""
+        """Unless `is_whole`, no bit of a subset's result depends on which other columns X has."""
         self.recipe, self._first, self._n_test = recipe, int(recipe.constant != 0), X_test.shape[0]
         self.centre = _centre(X) if recipe.has_free_intercept and not sparse.issparse(X) else None
         self._is_whole = is_whole
         self._test = make_design(X_test, recipe.constant, self.centre)
         shared = make_design(X, recipe.constant, self.centre) if parts[0].rows is None else None
         everything = self._features(np.arange(X.shape[1])) if is_whole else None
-        self.solvers, offsets = [], []
-        for part in parts:
-            design = make_design(X[part.rows], recipe.constant, self.centre) if shared is None else shared
-            is_centred = recipe.has_free_intercept and recipe.loss in ("squared", "epsilon")
-            offsets.append(_centre(part.targets.T) if is_centred else np.zeros(len(part.targets)))
-            self.solvers.append(Solver(_setting(recipe, design, part, offsets[-1]), everything))
+        is_centred = recipe.has_free_intercept and recipe.loss in ("squared", "epsilon")
+        offsets = [_centre(part.targets.T) if is_centred else np.zeros(len(part.targets)) for part in parts]
         self._offsets = np.concatenate(offsets)[:, None]
+        parts = [part._replace(targets=part.targets - own[:, None]) for part, own in zip(parts, offsets, strict=True)]
+        is_tall = 4 * (X.shape[1] + len(parts)) < min(X.shape[0], 4 * WIDEST_COMPRESSED)
+        if recipe.loss == "squared" and is_whole and is_tall and shared and not sparse.issparse(X):
+            shared, parts = _compressed(shared, parts)
+        designs = (shared or make_design(X[part.rows], recipe.constant, self.centre) for part in parts)
+        self.solvers = [Solver(_setting(recipe, *each), everything) for each in zip(designs, parts, strict=True)]
 
     def predict(
         self, columns: np.ndarray, sizes: np.ndarray, near: np.ndarray | None, stop: np.ndarray
@@ -156,10 +160,23 @@ def _centre(X: np.ndarray) -> np.ndarray:
     return np.where(X.min(axis=0) == X.max(axis=0), X[0], np.asfortranarray(X).mean(axis=0, dtype=float))
 
 
-def _setting(recipe: Recipe, design: Design, part: Part, offsets: np.ndarray) -> Setting:
+def _compressed(design: Design, parts: Sequence[Part]) -> tuple[Design, list[Part]]:
+    """A few rows on which every model has the same squared error: R of the QR decomposition beside the targets."""
+    roots, n_features = np.sqrt(parts[0].weights), len(design.values)
+    values, targets = design.values[:, : len(roots)], np.concatenate([part.targets for part in parts])
+    triangle, stride = np.empty((0, n_features + len(parts))), 1024 + 8 * n_features
+    for rows in (slice(first, first + stride) for first in range(0, len(roots), stride)):
+        block = np.concatenate([values[:, rows], targets[:, rows]]) * roots[rows]
+        triangle = np.asarray(np.linalg.qr(np.concatenate([triangle, block.T]), mode="r"))
+    small = make_design(triangle[:, 1:n_features], 0.0)
+    small.values[0, : len(triangle)] = triangle[:, 0]
+    return small, [Part(target[None], np.ones(len(triangle))) for target in triangle[:, n_features:].T]
+
+
+def _setting(recipe: Recipe, design: Design, part: Part) -> Setting:
     n_outputs, n_rows = part.targets.shape
     targets, weights = aligned(n_outputs, padded(n_rows)), aligned(padded(n_rows))
-    targets[:, :n_rows], weights[:n_rows] = part.targets - offsets[:, None], part.weights
+    targets[:, :n_rows], weights[:n_rows] = part.targets, part.weights
     loss, stiffness = {
         "logistic": (SOFTMAX if n_outputs > 1 else LOGISTIC, 1.0),
         "squared": (QUADRATIC, 1.0),
