@@ -135,7 +135,9 @@ def test_gaps_are_filled_and_marked_within_each_fold_unless_the_pipeline_fills_t
             SimpleImputer(strategy=strategy, add_indicator=strategy == "median"), LogisticRegression()
         )
         scores = score_subsets(ours, FRAME, y, [["age"]], scoring="log_loss")
-        np.testing.assert_allclose(scores[0], cross_val_score(theirs, FRAME[["age"]], y, scoring="neg_log_loss"))
+        theirs[-1].set_params(tol=1e-10, solver="newton-cg")  # the engine gives the optimum
+        expected = cross_val_score(theirs, FRAME[["age"]], y, scoring="neg_log_loss")
+        np.testing.assert_allclose(scores[0], expected, rtol=1e-6)
 
 
 def test_a_validation_set_is_cut_to_the_candidates_columns():

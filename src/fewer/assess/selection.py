@@ -53,7 +53,7 @@ def assess_selection(study: Study, provenance: Provenance) -> tuple[Findings, Se
         warnings=[*(leak.warning for leak in leaks), *remarks.data_warnings(study), *remarks.result_warnings(outer)],
         leaks=[leak.columns for leak in leaks],
         questions=[*study.splitting.questions, *remarks.timeliness_questions(outer, evidence.after, leaks)],
-        notices=[*remarks.notices(study), *final.notes],
+        notices=[*remarks.notices(study), *final.notes, *map(str, final.differences)],
         folds=_folds(outer),
         columns=describe_columns(study, evidence, outer),
         stability=outer.stability,

@@ -122,8 +122,8 @@ def correlations(design: Design, features: np.ndarray, vectors: np.ndarray, out:
 def combine(design: Design, features: np.ndarray, coefficients: np.ndarray, out: np.ndarray) -> None:
     """`out` [output, row] is the sum of the features times their coefficients."""
     size, (n_outputs, n_rows), values = len(features), out.shape, design.values
-    clear(out, out.size)
-    if len(design.starts):
+    if len(design.starts) or not size:
+        clear(out, out.size)
         for output in range(n_outputs):
             sums = out[output]
             for slot in range(size):
@@ -138,7 +138,7 @@ def combine(design: Design, features: np.ndarray, coefficients: np.ndarray, out:
             own, left = tail(coefficients, output * size + slot), size - slot
             factors = own[0], own[1] if left > 1 else 0.0, own[2] if left > 2 else 0.0, own[3] if left > 3 else 0.0
             for row in range(0, n_rows, LANES):
-                lanes = load(out, output * n_rows + row, LANES)
+                lanes = load(out, output * n_rows + row, LANES) if slot else full(LANES, 0.0)
                 for each in range(4):
                     lanes = fused(load(values, starts[each] + row, LANES), factors[each], lanes)
                 store(out, output * n_rows + row, lanes)

@@ -18,7 +18,6 @@ LANES = 8
 _LOG_2 = math.log(2)
 _ROUNDER = 1.5 * 2.0**52
 """Adding this leaves the nearest integer in the lowest bits."""
-_TAYLOR = tuple(1 / math.factorial(power) for power in range(9, -1, -1))
 
 
 def routine(function: Function) -> Function:
@@ -54,15 +53,14 @@ def lane_sum(vector: Vector) -> Any:
 
 
 @inlined
-def decay(power: Any) -> Any:
-    """`exp(power)` to eleven digits, for powers up to zero. It stops short of subnormal numbers, which are slow."""
-    power = maximum(power, -200.0)
+def decay(power: Any) -> tuple[Any, Any]:
+    """`exp(power)` to eleven digits as a fraction (Padé's), for powers up to zero. Its callers divide anyway."""
+    power = maximum(power, -200.0)  # short of subnormal numbers, which are slow
     rounded = fused(power, 1 / _LOG_2, _ROUNDER)
     rest = fused(rounded - _ROUNDER, -_LOG_2, power)
-    series = full(LANES, 0.0) + _TAYLOR[0]
-    for term in _TAYLOR[1:]:
-        series = fused(series, rest, term)
-    return reinterpret(reinterpret(series) + (reinterpret(rounded) << 52))
+    square = rest * rest
+    even, odd = fused(square + 180.0, square, 1680.0), fused(square, 20.0, 840.0) * rest
+    return reinterpret(reinterpret(even + odd) + (reinterpret(rounded) << 52)), even - odd
 
 
 @inlined

@@ -62,10 +62,21 @@ def respond(
             own = _softmax(objective, rows, step, row)
             slope, bend, size = slope + own[0], bend + own[1], size + own[2]
         return lane_sum(slope), lane_sum(bend), lane_sum(size)
+    # Each call is merged with its loss known, which leaves no test in the loop.
+    if objective.loss == LOGISTIC:
+        return _respond_alone(objective, rows, step, multipliers, stiffness, True)
+    return _respond_alone(objective, rows, step, multipliers, stiffness, False)
+
+
+@inlined
+def _respond_alone(
+    objective: Objective, rows: RowState, step: float, multipliers: np.ndarray, stiffness: float, is_logistic: bool
+) -> tuple[float, float, float]:
+    slope = bend = size = full(LANES, 0.0)
     for row in range(0, len(objective.weights), LANES):
         change, weight = load(rows.changes, row, LANES), load(objective.weights, row, LANES)
         margin, target = fused(change, step, load(rows.margins, row, LANES)), load(objective.targets, row, LANES)
-        if objective.loss == LOGISTIC:
+        if is_logistic:
             residual, own_bend = _logistic(margin, target)
         else:
             residual, own_bend = _clipped(objective, margin, target, load(multipliers, row, LANES), stiffness)
@@ -79,10 +90,9 @@ def respond(
 
 @inlined
 def _logistic(margin: Any, target: Any) -> tuple[Any, Any]:
-    odds = decay(minimum(margin, 0.0 - margin))
-    likelier = 1.0 / (1.0 + odds)
-    rarer = odds * likelier
-    return where(margin > 0.0, (1.0 - target) - rarer, rarer - target), rarer * likelier
+    above, below = decay(minimum(margin, 0.0 - margin))
+    rarer = above / (above + below)
+    return where(margin > 0.0, (1.0 - target) - rarer, rarer - target), rarer * (1.0 - rarer)
 
 
 @inlined
@@ -106,7 +116,8 @@ def _softmax(objective: Objective, rows: RowState, step: float, row: int) -> tup
         top = maximum(top, margin)
     total = slope = mean = square = size = full(LANES, 0.0)
     for at in cells:
-        odds = decay(load(rows.bends, at, LANES) - top)
+        above, below = decay(load(rows.bends, at, LANES) - top)
+        odds = above / below
         store(rows.bends, at, odds)
         total += odds
     share = 1.0 / total

@@ -18,7 +18,7 @@ from fewer.engine.linear.iterative.hessian import (
     strike_out,
 )
 from fewer.engine.linear.iterative.lanes import clear, copy
-from fewer.engine.linear.iterative.losses import Objective, respond
+from fewer.engine.linear.iterative.losses import KINKED, Objective, respond
 from fewer.engine.linear.iterative.state import AMBIGUOUS, SOLVED, STOPPED, UNSOLVED, Scratch, Solution
 
 COLLINEAR = 1e-8
@@ -55,7 +55,7 @@ def fit_each(
         first, last = subsets.starts[subset], subsets.starts[subset + 1]
         wanted, out = subsets.features[first:last], subsets.coefficients[first * n_outputs : last * n_outputs]
         if solution.size.ctypes.data != origin.size.ctypes.data:
-            _copy_solution(solution, origin)
+            _copy_solution(objective, solution, origin)
             work.factor.health[0] = 0.0
         while True:
             is_cold = solution.size[0] == 0
@@ -88,11 +88,12 @@ def predict_each(design: Design, subsets: Subsets, out: np.ndarray) -> None:
 
 
 @inlined
-def _copy_solution(target: Solution, source: Solution) -> None:
+def _copy_solution(objective: Objective, target: Solution, source: Solution) -> None:
     size = source.size[0]
     target.size[0], target.spent[0] = size, source.spent[0]
     copy(target.members, source.members, size)
-    copy(target.multipliers, source.multipliers, len(source.multipliers))
+    if objective.loss == KINKED:
+        copy(target.multipliers, source.multipliers, len(source.multipliers))
     copy(target.frozen, source.frozen, source.frozen.size)
     for output in range(len(source.frozen)):
         copy(target.coefficients[output], source.coefficients[output], size)
