@@ -9,7 +9,7 @@ from sklearn.base import clone, is_classifier
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import ElasticNet, Lasso, LogisticRegression, Ridge, RidgeClassifier
 from sklearn.metrics import make_scorer, matthews_corrcoef
-from sklearn.model_selection import KFold, TimeSeriesSplit
+from sklearn.model_selection import KFold, TimeSeriesSplit, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MaxAbsScaler, MinMaxScaler, Normalizer, RobustScaler, StandardScaler
 from sklearn.svm import SVC, SVR, LinearSVC
@@ -297,3 +297,13 @@ def test_a_large_table_is_prepared_a_few_columns_at_a_time(name, monkeypatch, re
         assert len(real_fits) <= 1  # the one that looks at max_iter
         np.testing.assert_allclose(found["mean_test_score"], whole["mean_test_score"], atol=1e-6)
         assert history(search, n_jobs=3) == found
+
+
+@pytest.mark.parametrize("scoring", ["r2", "neg_root_mean_squared_error", "neg_mean_absolute_error"])
+def test_several_targets_are_scored_and_shuffled_without_a_real_fit(scoring, real_fits):
+    X, y = table(Ridge(), n_outputs=3)
+    native, plain = both(Ridge(), X, y * [1, 10, 100], scoring)
+    scores, found = native.score([frozenset(range(6))], FOLDS), native.importances(frozenset(range(6)), "permutation")
+    assert not real_fits
+    np.testing.assert_allclose(scores.values[0], cross_val_score(Ridge(), X, y * [1, 10, 100], cv=2, scoring=scoring))
+    np.testing.assert_allclose(found.real, plain.importances(frozenset(range(6)), "permutation").real, atol=1e-8)

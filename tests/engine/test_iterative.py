@@ -10,7 +10,7 @@ from sklearn.linear_model import lars_path
 from fewer.engine.linear.iterative import solver
 from fewer.engine.linear.iterative.machines import Machine, Part, Recipe, class_parts
 from fewer.engine.linear.iterative.path import entry_order
-from fewer.engine.linear.iterative.state import AMBIGUOUS, SOLVED
+from fewer.engine.linear.iterative.state import AMBIGUOUS, SOLVED, UNSOLVED
 from fewer.errors import Stopped
 from tests.engine import slow_linear
 
@@ -91,8 +91,7 @@ def test_no_bit_depends_on_the_batch_or_on_earlier_calls(name):
         assert np.array_equal(together, [predict(used, [subset], near)[1][0] for subset in subsets])
 
 
-@pytest.mark.parametrize("name", ["logistic", "softmax", "squared hinge", "ridge"])
-@pytest.mark.parametrize("largest", [100, 2], ids=["a block for each class", "the diagonal"])
+@pytest.mark.parametrize(("name", "largest"), [("softmax", 100), ("logistic", 2), ("ridge", 2)])
 def test_a_partial_hessian_leads_to_the_same_optimum(name, largest, monkeypatch):
     recipe, X, parts = problem(name, 150, 20)
     X *= np.geomspace(0.1, 100, 20)
@@ -143,6 +142,15 @@ def test_a_hinge_that_gains_nothing_has_no_coefficients_but_a_tiny_feature_keeps
     halves = (X[:, 0] > np.median(X[:, 0])).astype(int)
     tiny = fit(Machine(recipe, X / 1e4, list(class_parts(recipe, halves, np.ones(200), np.ones(2))), X), [0, 1])
     np.testing.assert_allclose(tiny.coefficients[0], (2 * halves - 1) @ X / 1e4, rtol=1e-4)
+
+
+@pytest.mark.parametrize("name", ["softmax", "squared hinge", "hinge", "lasso"])
+def test_a_model_that_is_too_large_is_unsolved(name, monkeypatch):
+    recipe, X, parts = problem(name, 150, 20)
+    for limit in ("LARGEST_JOINED", "LARGEST_BLOCK", "LARGEST_SYSTEM"):
+        monkeypatch.setattr(solver, limit, 6)
+    statuses, _ = predict(Machine(recipe, X, parts, X), [np.arange(20), np.arange(3)])
+    assert statuses.tolist() == [UNSOLVED, SOLVED]
 
 
 def test_a_raised_flag_stops_it():

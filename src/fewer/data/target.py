@@ -1,5 +1,6 @@
 """What is to be predicted. Its task, classes and positive class are decided once, and every part of it keeps them."""
 
+import math
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
@@ -38,6 +39,11 @@ class Target:
     @property
     def is_vector(self) -> bool:
         return np.ndim(self.values) == 1
+
+    @property
+    def n_quantities(self) -> int:
+        """How many columns of numbers are to be predicted."""
+        return math.prod(np.shape(self.values)[1:]) if self.task == "regression" else 0
 
     @property
     def n_classes(self) -> int:

@@ -48,6 +48,12 @@ class Truth:
         return Truth(self.values, weights, self.n_classes, self.positive)
 
 
+def over_targets(formula: Callable[[Truth, np.ndarray], np.ndarray], truth: Truth, values: np.ndarray) -> np.ndarray:
+    """The mean of a formula over several targets, which lie along the last axis."""
+    by_target = zip(truth.values.T, np.moveaxis(values.reshape(-1, *truth.values.shape), 2, 0), strict=True)
+    return np.mean([formula(Truth(known, truth.weights), told) for known, told in by_target], axis=0)
+
+
 def squared(truth: Truth, values: np.ndarray) -> np.ndarray:
     values -= truth.values
     return rounded(np.vecdot(values, values * truth.weights if truth.is_weighted else values))

@@ -2,6 +2,7 @@
 
 import copy
 from dataclasses import replace
+from functools import partial
 from inspect import signature
 from typing import Any
 
@@ -10,11 +11,14 @@ from sklearn.base import ClassifierMixin, RegressorMixin, is_regressor
 from sklearn.pipeline import Pipeline
 
 from fewer.errors import InputError, did_you_mean
+from fewer.metrics.formulas import over_targets
 from fewer.metrics.table import METRICS, Metric, label_of
 from fewer.sklearn_private import metric_behind
 
 
-def metric_for(scoring: Any, estimator: Any, n_classes: int, *, is_vector: bool, is_weighted: bool) -> Metric:
+def metric_for(
+    scoring: Any, estimator: Any, n_classes: int, *, is_vector: bool, is_weighted: bool, n_targets: int = 1
+) -> Metric:
     """`scoring` as scikit-learn reads it: a name, a scorer, or None for the estimator's own `score`."""
     if scoring is None:
         model = estimator[-1] if isinstance(estimator, Pipeline) else estimator
@@ -36,6 +40,8 @@ def metric_for(scoring: Any, estimator: Any, n_classes: int, *, is_vector: bool,
     suits = is_vector and (metric.response == "values") == (n_classes == 0) and metric.takes_weights >= is_weighted
     if metric.formula and suits:
         return metric
+    if metric.formula and n_targets > 1 and metric.response == "values" and metric.takes_weights:
+        return replace(metric, formula=partial(over_targets, metric.formula))
     if metric.name not in metrics.get_scorer_names():
         raise InputError(f"The metric {metric.name!r} cannot score this target or these weights; choose another.")
     return by_scorer(metric, metrics.get_scorer(metric.name))

@@ -57,7 +57,14 @@ def pose(
         estimator = estimator if isinstance(estimator, Pipeline) else NumberedClasses(estimator)
     weights = None if sample_weight is None else _weights(sample_weight, table.n_rows)
     asked = default_scoring(estimator, target, steadies=steadies) if scoring is None else scoring
-    metric = metric_for(asked, estimator, target.n_classes, is_vector=target.is_vector, is_weighted=weights is not None)
+    metric = metric_for(
+        asked,
+        estimator,
+        target.n_classes,
+        is_vector=target.is_vector,
+        is_weighted=weights is not None,
+        n_targets=target.n_quantities,
+    )
     notes = notes_on(target, metric, is_default=scoring is None)
     target = capped(target) if metric.caps else target
     if search is not None:

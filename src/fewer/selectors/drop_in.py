@@ -83,7 +83,14 @@ def make_fitter(
     if scoring == "average_precision" and target.n_classes > 2:
         scoring = get_scorer(scoring)  # scikit-learn averages it over many classes
     is_plain = target.is_vector and not score_params
-    metric = metric_for(scoring, estimator, target.n_classes, is_vector=is_plain, is_weighted=test_weights is not None)
+    metric = metric_for(
+        scoring,
+        estimator,
+        target.n_classes,
+        is_vector=is_plain,
+        is_weighted=test_weights is not None,
+        n_targets=0 if score_params else target.n_quantities,
+    )
     posed = table, target, Units(table), estimator, metric, Split(), list(folds), _seed(estimator)
     problem = Problem(*posed, None, weights, test_weights, fit_params, score_params, importance_getter)
     # A native forest has no threads of its own to give, so it takes those that the estimator asked for.

@@ -49,8 +49,8 @@ def descend(design: Design, objective: Objective, solution: Solution, work: Scra
     clear(rows.changes, rows.changes.size)
     misfit = respond(objective, rows, 0.0, solution.multipliers, stiffness)[2]
 
-    # A diagonal says little of how far the optimum is, and a hinge's pieces are small.
-    tolerance = TOLERANCE * (1.0 if len(solution.blocks) and objective.loss < QUADRATIC else 1e-3)
+    # A hinge may be far from its optimum though its present piece is not. With a Hessian, closer costs little.
+    tolerance = TOLERANCE * (1e-3 if len(solution.blocks) and objective.loss >= QUADRATIC else 1.0)
     # Few rows bend a hinge. Without an L2 penalty, an old Hessian may be flat where the objective is not.
     needs_own_hessian = is_kinked or (objective.is_one_sided and objective.l1 > 0)
     step_cost = n_outputs * (2 * count_cells(design, members) + 16 * len(objective.weights))
@@ -91,6 +91,8 @@ def descend(design: Design, objective: Objective, solution: Solution, work: Scra
         # The step is taken in any case, and leaves about as little of the promise as the one before it did.
         is_steady = has_moved and objective.loss < QUADRATIC
         left = promise * min(1.0, max(4 * promise / last_promise, 0.01)) if is_steady else promise
+        if not len(solution.blocks):  # a diagonal says little of how far the optimum is, but the penalty bounds it
+            left = max(left, 1e-4 * dot(gradient, gradient, length) / objective.l2)
         is_done, last_promise, has_moved = left <= goal, promise, False
         if is_guess:
             combine(design, members, direction, rows.changes)

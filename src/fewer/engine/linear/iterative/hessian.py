@@ -165,11 +165,17 @@ def strike_out(factor: Factor, size: int, slot: int, cosines: np.ndarray, sines:
 def invert_diagonal(
     design: Design, objective: Objective, solution: Solution, weights: np.ndarray, scales: np.ndarray
 ) -> None:
-    size = solution.size[0]
+    """Only the steep coefficients are scaled down. Scaling all would scatter the many bends that equal the penalty."""
+    size, logs = solution.size[0], 0.0
+    length = size * len(solution.frozen)
     for output in range(len(solution.frozen)):
         pair_bends(objective, solution.frozen, output, output, weights)
         for slot in range(size):
-            scales[output * size + slot] = 1 / (weighted_square(design, solution.members[slot], weights) + objective.l2)
+            scales[output * size + slot] = weighted_square(design, solution.members[slot], weights) + objective.l2
+            logs += np.log(scales[output * size + slot])
+    usual = 3 * np.exp(logs / length)
+    for at in range(length):
+        scales[at] = 1 / max(scales[at], usual)
 
 
 @routine

@@ -14,6 +14,7 @@ LARGEST_SYSTEM = 2048
 """No Hessian has more coefficients. A hinge, an L1 penalty and no penalty need one, so they are unsolved beyond it."""
 LARGEST_BLOCK, LARGEST_JOINED = 768, 256
 """Other models have one up to this many features, and join their classes in it up to this many coefficients."""
+MOST_COEFFICIENTS = 4096
 WIDEST_SHARED_START = 256
 SPARE_SLOTS = 8
 
@@ -85,9 +86,11 @@ class Solver:
             return Form(in_rows, n_whole)
         design = self.setting.design
         # A sparse table's products are so cheap that a factor of this size would take longer than the steps it saves.
-        if len(design.starts) and size**3 > 2000 * len(design.cells):
-            return Form(False, 0)
-        return Form(in_rows, n_outputs if size <= largest else 0)
+        has_blocks = size <= largest and not (len(design.starts) and size**3 > 2000 * len(design.cells))
+        if has_blocks and size * n_outputs <= MOST_COEFFICIENTS:
+            return Form(in_rows, n_outputs)
+        # With only the diagonal, these take longer to reach the optimum than scikit-learn takes to come near it.
+        return None if objective.is_one_sided or n_outputs > 1 else Form(False, 0)
 
     def new_space(self, form: Form, size: int) -> Space:
         return RowSpace(self.setting, form.n_blocks) if form.in_rows else self.feature_space(form, size)
