@@ -307,3 +307,23 @@ def test_several_targets_are_scored_and_shuffled_without_a_real_fit(scoring, rea
     assert not real_fits
     np.testing.assert_allclose(scores.values[0], cross_val_score(Ridge(), X, y * [1, 10, 100], cv=2, scoring=scoring))
     np.testing.assert_allclose(found.real, plain.importances(frozenset(range(6)), "permutation").real, atol=1e-8)
+
+
+@pytest.mark.parametrize(
+    "spelling",
+    [
+        {"penalty": "l1", "C": 0.2, "solver": "liblinear"},
+        {"penalty": "elasticnet", "l1_ratio": 0.5, "C": 0.2, "solver": "saga"},
+        {"penalty": None, "C": 0.01},
+        {"alpha": 8.0},
+        {"alpha": 8.0, "l1_ratio": 0.5},
+        {"alpha": 0.0},
+    ],
+    ids=str,
+)
+@pytest.mark.filterwarnings("ignore:Inconsistent values", "ignore:Setting penalty=None")
+def test_each_versions_spelling_of_the_penalty(spelling):
+    if not spelling.keys() <= LogisticRegression().get_params().keys():
+        pytest.skip("this scikit-learn does not spell it so")
+    model = LogisticRegression(**spelling, **TIGHT)
+    assert_same_scores(*both(model, *table(model), "neg_log_loss"))

@@ -47,7 +47,7 @@ def _encoded(backend: Backend, fold: Fold, columns: np.ndarray) -> ModelInput:
     by_feature = features.matrix(columns, np.float64).T
     train, test = (np.ascontiguousarray(by_feature.take(rows, axis=1)).T for rows in fold)
     if problem.encoder and problem.encoder.fill_gaps:
-        for feature in np.isnan(by_feature).any(axis=1).nonzero()[0]:
+        for feature in np.flatnonzero(np.isnan(by_feature).any(axis=1)):
             (fill,) = medians(train[:, feature, None])
             for values in (train[:, feature], test[:, feature]):
                 values[np.isnan(values)] = fill

@@ -1,4 +1,8 @@
-"""The solver: Newton's method on a solution's members, with a Hessian that is made anew only when that pays."""
+"""The solver: Newton's method on a solution's members, with a Hessian that is made anew only when that pays.
+
+A direction's *promise* is how much the objective would fall along it at its first slope; near the optimum that is twice
+what is left to gain. The *misfit* is the size of the residuals in the objective's units, and stands in for the loss.
+"""
 
 import numpy as np
 
@@ -53,7 +57,7 @@ def descend(design: Design, objective: Objective, solution: Solution, work: Scra
     tolerance = TOLERANCE * (1e-3 if len(solution.blocks) and objective.loss >= QUADRATIC else 1.0)
     # Few rows bend a hinge. Without an L2 penalty, an old Hessian may be flat where the objective is not.
     needs_own_hessian = is_kinked or (objective.is_one_sided and objective.l1 > 0)
-    step_cost = n_outputs * (2 * count_cells(design, members) + 16 * len(objective.weights))
+    step_cost = _step_cost(count_cells(design, members), rows)
     status, n_steps, has_moved, last_promise, last_gap = UNSOLVED, signed(0), False, np.inf, np.inf
     is_guess = False
     for _ in range(MOST_STEPS):
@@ -62,7 +66,7 @@ def descend(design: Design, objective: Objective, solution: Solution, work: Scra
         at = n_steps % REMEMBERED
         correlate(design, members, rows.residuals, gradient)
         goal = tolerance * (misfit + _penalise(objective, size, length, point, gradient))
-        goal += 1e-16 * misfit * stiffness / objective.stiffness
+        goal += 1e-16 * misfit * stiffness / objective.stiffness  # rounding, which stiffness magnifies
         if has_moved:
             add_multiple(secants.effects[at], 1.0, gradient, length)
             secants.products[at] = dot(secants.steps[at], secants.effects[at], length)
@@ -94,7 +98,7 @@ def descend(design: Design, objective: Objective, solution: Solution, work: Scra
         if not len(solution.blocks):  # a diagonal says little of how far the optimum is, but the penalty bounds it
             left = max(left, 1e-4 * dot(gradient, gradient, length) / objective.l2)
         is_done, last_promise, has_moved = left <= goal, promise, False
-        if is_guess:
+        if is_guess:  # its residuals were not the loss's own, so no line search can judge it
             combine(design, members, direction, rows.changes)
             misfit = respond(objective, rows, 1.0, solution.multipliers, stiffness)[2]
             add_multiple(rows.margins, 1.0, rows.changes, rows.margins.size)
@@ -149,6 +153,12 @@ def _prepare(design: Design, objective: Objective, solution: Solution, work: Scr
 
 
 @inlined
+def _step_cost(cells: float, rows: RowState) -> float:
+    """Two products with the design, and the loss, which costs as much as sixteen features."""
+    return 2 * cells * len(rows.margins) + 16 * rows.margins.size
+
+
+@inlined
 def _refresh_pays(
     design: Design, objective: Objective, solution: Solution, rows: RowState, promise: float, last: float, goal: float
 ) -> bool:
@@ -158,7 +168,7 @@ def _refresh_pays(
     size, n_rows, n_outputs = solution.size[0], len(objective.weights), len(solution.frozen)
     n_visited = rows_to_refresh(objective, solution, rows.bends)[0]
     cells = count_cells(design, solution.members[:size])
-    step_cost = n_outputs * (2 * cells + 16 * n_rows)
+    step_cost = _step_cost(cells, rows)
     if not len(solution.blocks):
         return n_visited > 0 and solution.spent[0] > 20 * step_cost
     side = size * n_outputs if is_whole(solution) else size

@@ -124,7 +124,7 @@ def _fit(
         if marks[feature] == WANTED:
             _admit(solution, feature, marks)
     _spread_pull(solution, n_old, work.vectors.spare, work.vectors.direction)
-    # A warm fit with an L1 penalty asks for newcomers first: it has usually been changed to make room for some.
+    # With an L1 penalty, newcomers are sought first: a new subset or a lower penalty usually lets some in.
     status, must_descend = SOLVED, not objective.l1 or n_old < solution.size[0]
     has_descended = False
     while True:
@@ -135,7 +135,7 @@ def _fit(
         if status != SOLVED or not objective.l1:
             break
         n_old = solution.size[0]
-        if not _admit_steepest(design, objective, solution, wanted, marks, slopes, work):
+        if not _admit_steepest(design, objective, solution, (wanted, marks, slopes), work):
             status = UNSOLVED
             break
         if n_old == solution.size[0] and (has_descended or not n_old):
@@ -218,15 +218,10 @@ def _admit(solution: Solution, feature: int, marks: np.ndarray) -> None:
 
 @inlined
 def _admit_steepest(
-    design: Design,
-    objective: Objective,
-    solution: Solution,
-    wanted: np.ndarray,
-    marks: np.ndarray,
-    slopes: np.ndarray,
-    work: Scratch,
+    design: Design, objective: Objective, solution: Solution, subset: tuple[np.ndarray, ...], work: Scratch
 ) -> bool:
     """Admits the features whose slope most exceeds the L1 penalty. False if there is no room for one."""
+    wanted, marks, slopes = subset
     size, n_outputs = solution.size[0], len(solution.frozen)
     for output in range(n_outputs):
         copy(tail(work.vectors.point, output * size), solution.coefficients[output], size)
