@@ -34,7 +34,9 @@ WARM_STIFFNESS = 20.0
 
 
 @routine
-def descend(design: Design, objective: Objective, solution: Solution, work: Scratch, stop: np.ndarray) -> int:
+def descend(
+    design: Design, objective: Objective, solution: Solution, work: Scratch, at_origin: bool, stop: np.ndarray
+) -> int:
     """Moves the coefficients to the optimum. `work.vectors.direction` comes with the pull of features that left."""
     size, n_outputs, rows, secants = solution.size[0], len(solution.frozen), work.rows, work.secants
     length, members, is_kinked = size * n_outputs, solution.members[:size], objective.loss == KINKED
@@ -49,9 +51,17 @@ def descend(design: Design, objective: Objective, solution: Solution, work: Scra
     if health > SMALLEST_PIVOT and not objective.l1:
         precondition(objective, solution, work.factor, direction)
         add_multiple(point, 1.0, direction, length)
-    combine(design, members, point, rows.margins)
-    clear(rows.changes, rows.changes.size)
-    misfit = respond(objective, rows, 0.0, solution.multipliers, stiffness)[2]
+    misfit, state = work.first_misfit[0], (rows.margins, rows.residuals, rows.bends)
+    if at_origin and misfit >= 0:
+        for each in range(len(state)):
+            copy(state[each], work.first_rows[each], rows.margins.size)
+    else:
+        combine(design, members, point, rows.margins)
+        clear(rows.changes, rows.changes.size)
+        misfit = respond(objective, rows, 0.0, solution.multipliers, stiffness)[2]
+        for each in range(len(state) if at_origin else 0):
+            copy(work.first_rows[each], state[each], rows.margins.size)
+            work.first_misfit[0] = misfit
 
     # A hinge may be far from its optimum though its present piece is not. With a Hessian, closer costs little.
     tolerance = TOLERANCE * (1e-3 if len(solution.blocks) and objective.loss >= QUADRATIC else 1.0)

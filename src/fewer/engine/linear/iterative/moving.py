@@ -49,8 +49,9 @@ def fit_each(
     work: Scratch,
     stop: np.ndarray,
 ) -> None:
-    """Fits each subset, starting from `origin`. That may be `solution` itself, which ends as the last subset's."""
+    """Fits each subset, starting from `origin`. For one subset that may be `solution` itself."""
     n_outputs, marks = len(solution.frozen), subsets.marks
+    work.first_misfit[0] = -1.0
     for subset in range(len(subsets.statuses)):
         first, last = subsets.starts[subset], subsets.starts[subset + 1]
         wanted, out = subsets.features[first:last], subsets.coefficients[first * n_outputs : last * n_outputs]
@@ -126,12 +127,12 @@ def _fit(
     _spread_pull(solution, n_old, work.vectors.spare, work.vectors.direction)
     # With an L1 penalty, newcomers are sought first: a new subset or a lower penalty usually lets some in.
     status, must_descend = SOLVED, not objective.l1 or n_old < solution.size[0]
-    has_descended = False
+    has_descended, at_origin = False, 0 < n_before == n_old and not objective.l1
     while True:
         if must_descend:
             if n_old < solution.size[0] and solution.spent[0] < np.inf:
                 extend_blocks(design, objective, solution, n_old, work.row_weights, work.packing)
-            status, has_descended = descend(design, objective, solution, work, stop), True
+            status, has_descended = descend(design, objective, solution, work, at_origin, stop), True
         if status != SOLVED or not objective.l1:
             break
         n_old = solution.size[0]

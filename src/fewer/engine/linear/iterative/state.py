@@ -75,6 +75,10 @@ class Support(NamedTuple):
 
 class Scratch(NamedTuple):
     rows: RowState
+    first_rows: np.ndarray
+    """The margins, residuals and bends with which every superset of a batch's origin begins."""
+    first_misfit: np.ndarray
+    """Negative until those are known."""
     row_weights: np.ndarray
     places: np.ndarray
     packing: Packing
@@ -104,6 +108,8 @@ def new_scratch(solution: Solution, has_l1: bool) -> Scratch:
     plain, weighted = aligned(2, n_slots if n_blocks else 0, CHUNK)
     return Scratch(
         RowState(*aligned(4, n_outputs, n_rows)),
+        aligned(3, n_outputs, n_rows),
+        np.zeros(1),
         aligned(n_rows),
         np.zeros(n_slots, np.uint32),
         Packing(plain, weighted, np.zeros(n_rows + 1, np.int64), np.zeros(n_rows), counting),
