@@ -4,34 +4,43 @@ Each cell is scikit-learn's CPU time over ours, on one thread and 3 folds, for t
 10x are bold. Ours is the whole `fit` with racing off and 150 candidates (30 for a tall forest). The peer's fits are
 timed on one fold at three sizes and interpolated over the fits that we made. Forests have 10 trees. The last column is
 the row's lowest ratio against scikit-learn-intelex's forests, where the target is 2x. Nothing was tuned on these
-simulated tables. Ridge regresses on the class code.
+simulated tables. Regressors take the class code as their target. `SVC` and `SVR` get at most 2,500 rows.
 """
 
 import warnings
 from collections.abc import Iterator
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any, NamedTuple
 from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
-from sklearn.base import clone
+from sklearn.base import clone, is_regressor
 from sklearn.datasets import make_classification
 from sklearn.ensemble import ExtraTreesClassifier, RandomForestClassifier
-from sklearn.linear_model import Ridge
+from sklearn.linear_model import ElasticNet, Lasso, LogisticRegression, Ridge, RidgeClassifier
 from sklearn.model_selection import cross_val_score
+from sklearn.svm import SVC, SVR, LinearSVC
 from sklearn.tree import DecisionTreeClassifier
 
 import fewer
 from benchmarks.measure import Row, cpu_seconds, times
 from benchmarks.tables import one_hot
 
-FOLDS, CANDIDATES = 3, 150
+FOLDS, CANDIDATES, SVM_ROWS = 3, 150, 2500
 MODELS = {
     "tree": DecisionTreeClassifier(random_state=0),
     "forest": RandomForestClassifier(10, random_state=0),
     "extra trees": ExtraTreesClassifier(10, random_state=0),
     "ridge": Ridge(),
+    "ridge classifier": RidgeClassifier(),
+    "logistic": LogisticRegression(),
+    "LinearSVC": LinearSVC(random_state=0),
+    "SVC": SVC(kernel="linear"),
+    "SVR": SVR(kernel="linear"),
+    "lasso": Lasso(0.01),
+    "elastic net": ElasticNet(0.01),
 }
 SEARCHES = ("exhaustive", "forward", "backward", "hill-climbing", "annealing", "genetic", "pareto", "random")
 
@@ -70,7 +79,7 @@ def peer_seconds(model: Any, job: Job, y: np.ndarray) -> float:
 
 
 def searches(model: Any, X: Any, y: np.ndarray) -> Iterator[Job]:
-    scoring = "r2" if isinstance(model, Ridge) else "accuracy"
+    scoring = "r2" if is_regressor(model) else "accuracy"
     options = {"cv": FOLDS, "scoring": scoring, "size": "best", "racing": False, "engine": "native", "random_state": 0}
     is_costly = hasattr(model, "n_estimators") and len(y) > 10_000
     for search in (*SEARCHES, "elimination(importance=model)"):
@@ -83,10 +92,12 @@ def searches(model: Any, X: Any, y: np.ndarray) -> Iterator[Job]:
 
 def drop_ins(model: Any, X: np.ndarray, y: np.ndarray) -> Iterator[Job]:
     width, nested = X.shape[1], np.tri(X.shape[1], dtype=bool)
-    with patch.object(type(model), "fit"):  # the final fit is the same on both sides
+    # The final fit is the same on both sides, so it is left out, unless our look at max_iter needs the real model.
+    is_real = (getattr(model, "max_iter", None) or 0) > 0
+    with nullcontext() if is_real else patch.object(type(model), "fit"):
         ours, rfecv = cpu_seconds(lambda: fewer.RFECV(model, step=1 + width // 100, cv=FOLDS).fit(X, y))
     sizes = rfecv.cv_results_["n_features"]
-    yield Job("`RFECV`", ours, X, nested, np.r_[sizes.repeat(FOLDS), sizes[sizes > rfecv.n_features_]])
+    yield Job("`RFECV`", ours, X, nested, np.r_[sizes.repeat(FOLDS), sizes[sizes > rfecv.n_features_ - is_real]])
     ours, _ = cpu_seconds(lambda: fewer.SequentialFeatureSelector(model, n_features_to_select=3, cv=FOLDS).fit(X, y))
     yield Job("`Sequential…`", ours, X, nested[:3], np.repeat([1, 2, 3], FOLDS * (width - np.arange(3))))
 
@@ -97,8 +108,9 @@ def run(data: Path) -> Iterator[Row]:
 
     daal4py.daalinit(1)
     warnings.simplefilter("ignore")
-    for table, X, y in tables():
+    for table, all_X, all_y in tables():
         for name, model in MODELS.items():
+            X, y = (each[: SVM_ROWS if hasattr(model, "kernel") else None] for each in (all_X, all_y))
             jobs, row = [*searches(model, X, y), *drop_ins(model, one_hot(X), y)], {"table": table, "model": name}
             for job in jobs:
                 ratio = peer_seconds(model, job, y) / job.seconds

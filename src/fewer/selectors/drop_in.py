@@ -1,6 +1,7 @@
 """What the three drop-ins share: scikit-learn's arguments, turned into a fitter."""
 
 import pickle
+import warnings
 import zlib
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
@@ -103,7 +104,14 @@ def make_fitter(
     if scoring == "average_precision" and target.n_classes > 2:
         scoring = get_scorer(scoring)  # scikit-learn averages it over many classes
     is_plain = target.is_vector and not score_params
-    metric = metric_for(scoring, estimator, target.n_classes, is_vector=is_plain, is_weighted=test_weights is not None)
+    metric = metric_for(
+        scoring,
+        estimator,
+        target.n_classes,
+        is_vector=is_plain,
+        is_weighted=test_weights is not None,
+        n_targets=0 if score_params else target.n_quantities,
+    )
     posed = table, target, Units(table), estimator, metric, Split(), list(folds), _seed(estimator)
     problem = Problem(*posed, None, weights, test_weights, fit_params, score_params, importance_getter)
     # A native forest has no threads of its own to give, so it takes those that the estimator asked for.
@@ -113,6 +121,8 @@ def make_fitter(
     if fitter.engine == "native":
         if table.has_gaps:
             assert_all_finite(_as_floats(table), allow_nan=True, input_name="X")
+        for difference in fitter.backend.differences():
+            warnings.warn(difference, stacklevel=3)
         return fitter
     # Its own scorer gives scikit-learn's figures to the last bit.
     if metric.formula and metric.name in get_scorer_names() and (flat is not values or not _prefers_ours(problem)):
