@@ -1,0 +1,1 @@
+"""Boosted trees on histograms, with each library as a set of settings."""

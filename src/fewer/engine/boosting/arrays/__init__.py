@@ -1,0 +1,1 @@
+"""What the kernels read and write: settings, bins, folds and working memory."""

@@ -1,0 +1,111 @@
+"""One fold's rows in bins, which every fit on that fold shares.
+
+Rows are in one order throughout: those that train, those that judge early stopping, and those that are held out.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fewer.engine.boosting.arrays.bins import Floats, bin_levels, bin_values, find_edges
+from fewer.engine.boosting.arrays.settings import BoostingSettings, Loss
+
+LANES = 8
+"""Columns to a block, and rows to a step. It is part of the method, so no result depends on the processor."""
+
+MOST_ROWS = 2**22
+"""Beyond it, the whole numbers that hold a row's gradient would be too coarse."""
+
+_BINNED_FROM = 200_000
+
+COLUMN = np.dtype([("bins", "i4"), ("is_category", "?"), ("has_gaps", "?"), ("direction", "i1")], align=True)
+
+
+class Bins(NamedTuple):
+    """[column, row]. One of the two is empty: bytes serve where they can, and kernels are compiled only once."""
+
+    narrow: NDArray[np.uint8]
+    wide: NDArray[np.uint16]
+
+
+class Outcomes(NamedTuple):
+    """Of the training rows, and then of weightless ones up to a whole vector."""
+
+    targets: NDArray[np.float32]  # a class's number, or the distance from the first score
+    weights: NDArray[np.float32]
+
+
+@dataclass(frozen=True)
+class Labels:
+    """Of the training rows and then the validation rows."""
+
+    loss: Loss
+    targets: NDArray[Any]
+    weights: Floats | None
+    first_scores: Floats  # one for each tree of a round
+    n_train: int
+
+
+class BinnedFold:
+    def __init__(
+        self,
+        values_of: Callable[[int], NDArray[Any]],
+        shape: tuple[int, int],
+        labels: Labels,
+        settings: BoostingSettings,
+        *,
+        is_category: NDArray[np.bool_] | bool = False,
+        directions: NDArray[Any] | int = 0,
+    ) -> None:
+        """`values_of` gives one column at a time, so that no copy of the table is needed."""
+        self.labels, self.settings, self.n_rows, self.n_train = labels, settings, shape[0], labels.n_train
+        self.held = slice(len(labels.targets), self.n_rows)
+        self.columns = np.zeros(shape[1], COLUMN)
+        self.columns["is_category"], self.columns["direction"] = is_category, directions
+        self.bins = self._bin(values_of)
+        # Scores are single floats, so a numeric target's own offset is kept out of them.
+        self.offset = float(labels.first_scores[0]) if labels.loss == Loss.SQUARED else 0.0
+        self.outcomes = Outcomes(*np.zeros((2, padded(self.n_train)), np.float32))
+        self.outcomes.targets[: self.n_train] = labels.targets[: self.n_train] - self.offset
+        self.outcomes.weights[: self.n_train] = 1 if labels.weights is None else labels.weights[: self.n_train]
+
+    @property
+    def n_outputs(self) -> int:
+        return len(self.labels.first_scores)
+
+    def first_scores(self) -> NDArray[np.float32]:
+        """[output, row]"""
+        scores = (self.labels.first_scores - self.offset).astype(np.float32)
+        return np.repeat(scores[:, None], padded(self.n_rows), axis=1)
+
+    def _bin(self, values_of: Callable[[int], NDArray[Any]]) -> Bins:
+        settings, habits, sample = self.settings, self.settings.habits, slice(self.n_train)
+        if self.n_train > _BINNED_FROM:
+            sample = np.sort(np.random.default_rng(settings.seed).choice(self.n_train, _BINNED_FROM, replace=False))
+        weights = None if self.labels.weights is None else self.labels.weights[sample]
+        precision = np.float32 if habits.bins in ("sketch", "fine") else np.float64
+        table = np.empty((len(self.columns), self.n_rows), np.uint8)
+        for number, column in enumerate(self.columns):
+            values = np.array(np.asarray(values_of(number), precision), np.float64)
+            if column["is_category"]:
+                bins = bin_levels(values, values[: self.n_train], settings)
+                column["bins"] = bins.max() + 1
+            else:
+                edges = find_edges(values[sample], weights, settings)
+                if habits.unseen_gap == "zero" and not np.isnan(values[: self.n_train]).any():
+                    values[np.isnan(values)] = 0
+                bins, column["bins"] = bin_values(values, edges), len(edges) + 2
+            column["has_gaps"] = not bins[: self.n_train].all()
+            if column["bins"] > 256:
+                table = table.astype(np.uint16, copy=False)
+            table[number] = bins
+        if table.dtype == np.uint8:
+            return Bins(table, np.empty((0, 0), np.uint16))
+        return Bins(np.empty((0, 0), np.uint8), table)
+
+
+def padded(count: int) -> int:
+    return -(-count // LANES) * LANES

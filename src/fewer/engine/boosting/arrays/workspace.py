@@ -1,0 +1,221 @@
+"""The memory of one fit, since kernels allocate nothing.
+
+A *pair* is a row's gradient and hessian as whole numbers in one 64-bit word, so that adding it to a bin is one
+addition, and sums are exact in any order. The gradient is in the high half, and points the way that scores should
+move. Where rows must be counted too, the count takes `count_bits` at the bottom, half of them from each.
+
+A *block* is up to eight columns of one kind. Its histogram is [bin, lane]: of running sums for numbers, and of plain
+sums for categories. A *slot* of the pool holds one node's histograms for all blocks.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fewer.engine.boosting.arrays.fold import LANES, BinnedFold, padded
+from fewer.engine.boosting.arrays.settings import Loss
+
+Records = NDArray[Any]
+
+_POOL_BYTES = 2**26
+_UNLIMITED = 2**30
+
+PLACES = (0, 1, 4, 5, 2, 3, 6, 7)
+"""Where a block of numbers keeps each lane. In this order, AVX2 parts gradients from hessians by one shuffle each."""
+
+BEST_FIRST, OLDEST_FIRST, NEWEST_FIRST = range(3)
+
+
+def _record(**names_by_type: str) -> np.dtype:
+    return np.dtype([(name, kind) for kind, names in names_by_type.items() for name in names.split()], align=True)
+
+
+NODE = _record(i4="column cut left", f4="value gain", bool="gap_goes_left")
+"""A leaf's `column` is -1, and a split on categories has a `cut` of -1. The right child follows the `left` one."""
+
+LEAF = _record(
+    u8="total left_total",
+    i8="start stop held held_stop depth slot key column cut precedence",
+    f8="value",
+    f4="gradient hessian span least least_hessian low high score shift floor gain rows_per_hessian own_l2",
+    bool="gap_goes_left is_open is_grouped",
+)
+"""A node of the growing tree, in the units of its pairs. Its training rows and its other rows are two ranges."""
+
+BLOCK = _record(i8="begin size", u1="lanes", bool="is_category")
+
+RULES = _record(
+    i8="loss n_train n_rows seed max_leaves max_depth order least_rows least_rows_to_split count_bits cut "
+    "row_limit rounds_per_sample per_tree per_level per_node singly_up_to most_taken least_group",
+    f8="rate l1 l2 least_hessian least_gain smoothing level_l2 to_value to_gain",
+    f4="softmax_hessian least_level_rows curvature unit_l1 unit_l2 unit_smoothing unit_level_l2 unit_least_hessian "
+    "unit_least_gain surely_enough",
+    bool="is_bounded bounds_parent retires_columns fits_residuals sums_leaves moves_unsplit draws_ties by_value "
+    "gap_is_level gap_goes_left gap_follows_rows",
+)
+"""The settings, for kernels. The fields `unit_*`, `to_*` and `surely_enough` are set anew for each tree."""
+
+
+class Trees(NamedTuple):
+    nodes: Records  # of all trees, one after another; a tree's nodes are numbered from its root
+    members: NDArray[np.uint64]  # [node, word]: a bit for each level that goes left
+    starts: NDArray[np.int64]  # of each tree, and then of the free space
+
+
+class Blocks(NamedTuple):
+    blocks: Records
+    cells: NDArray[np.uint16]  # [block, training row * lane]: a place in the block's histogram
+    columns: NDArray[np.int64]  # by block * lane
+    bins: NDArray[np.float32]  # likewise
+    directions: NDArray[np.float32]  # likewise
+    seats: NDArray[np.int64]  # block * lane of each column that may be drawn
+
+
+class Slopes(NamedTuple):
+    chances: NDArray[np.float32]  # [class, row], where there are many classes
+    gradients: NDArray[np.float32]
+    hessians: NDArray[np.float32]
+    pairs: NDArray[np.uint64]
+
+
+class Rows(NamedTuple):
+    rows: NDArray[np.uint32]
+    spare: NDArray[np.uint32]
+    sides: NDArray[np.uint8]  # by bin: 1 goes left
+    orders: NDArray[np.uint32]  # [mask * lane]: the lanes in the mask, first
+
+
+class Scratch(NamedTuple):
+    pool: NDArray[np.uint64]  # [slot, place]
+    ordered: NDArray[np.uint64]  # the pairs of one node's rows
+    gains: NDArray[np.float32]
+    keys: NDArray[np.float64]
+    tried: NDArray[np.uint8]  # [node, block]: a bit for each lane that the node still has
+    drawn: NDArray[np.uint8]  # [side, block]: and for each that it drew
+    deck: NDArray[np.int64]  # [2, column]: the tree's seats, and a node's
+
+
+class Growing(NamedTuple):
+    leaves: Records
+    waiting: NDArray[np.int64]  # the leaves that have a split
+    free: NDArray[np.int64]  # how many slots are free, and then those
+
+
+_ORDERS = np.argsort(~np.arange(256)[:, None] >> np.arange(LANES) & 1, axis=1, kind="stable").astype(np.uint32).ravel()
+
+
+def most_nodes(fold: BinnedFold) -> int:
+    settings = fold.settings
+    return 2 * min(settings.max_leaves or _UNLIMITED, 2 ** min(settings.max_depth or 30, 30), fold.n_train)
+
+
+def count_bits_for(fold: BinnedFold) -> int:
+    """Counts wrap around. A side with a large hessian needs no count, so a few bits more than the limit has will do."""
+    settings, labels = fold.settings, fold.labels
+    is_even = labels.weights is None and (labels.loss == Loss.SQUARED or settings.habits.fits_residuals)
+    if is_even or not settings.habits.counts_rows or settings.least_rows <= 1:
+        return 0
+    wanted = min(fold.n_train.bit_length(), max(12, settings.least_rows.bit_length() + 4))
+    return wanted + wanted % 2
+
+
+def make_rules(fold: BinnedFold, columns: NDArray[np.int64], n_seats: int) -> Records:
+    settings, habits, levels = fold.settings, fold.settings.habits, fold.settings.levels
+    per_tree = settings.per_tree(n_seats)
+    per_level = settings.per_level(per_tree)
+    has_limit = settings.max_leaves is not None and settings.max_leaves < 2 ** min(settings.max_depth or 30, 30)
+    count_bits = count_bits_for(fold)
+    values = {
+        **vars(levels),
+        **vars(habits),
+        **vars(settings),
+        "loss": fold.labels.loss,
+        "n_train": fold.n_train,
+        "n_rows": fold.n_rows,
+        "max_leaves": most_nodes(fold) // 2,
+        "max_depth": settings.max_depth or _UNLIMITED,
+        # Without a limit the order changes nothing, and going deep first keeps few histograms alive.
+        "order": (OLDEST_FIRST if settings.by_level else BEST_FIRST) if has_limit else NEWEST_FIRST,
+        "least_rows_to_split": max(settings.least_rows_to_split, 2 * settings.least_rows),
+        "least_rows": 0 if habits.counts_rows and settings.least_rows == 1 else settings.least_rows,
+        "count_bits": count_bits,
+        "row_limit": int(settings.row_share * 2**31),
+        "rounds_per_sample": settings.rounds_per_sample or 0,
+        "per_tree": per_tree,
+        "per_level": per_level,
+        "per_node": settings.per_node(per_level),
+        "level_l2": levels.l2,
+        "least_level_rows": levels.least_rows,
+        "softmax_hessian": habits.softmax_hessian(fold.n_outputs) if fold.n_outputs > 1 else 1,
+        "curvature": habits.bounded_gain != "linear",
+        "is_bounded": settings.l1 > 0 or fold.columns["direction"][columns].any(),
+        "bounds_parent": habits.bounded_gain != "children",
+        "sums_leaves": count_bits > 0 or (habits.fits_residuals and fold.labels.loss != Loss.SQUARED),
+        "gap_goes_left": habits.unseen_gap == "zero",
+        "gap_follows_rows": habits.unseen_gap == "larger",
+    }
+    return np.array([tuple(values.get(name, 0) for name in RULES.names or ())], RULES)
+
+
+def lay_out(fold: BinnedFold, columns: NDArray[np.int64]) -> Blocks:
+    """Columns with like numbers of bins share a block. The cells are yet to be filled."""
+    facts = fold.columns[columns]
+    is_useful = facts["bins"] + facts["has_gaps"] > 2
+    groups = []
+    for is_category in (False, True):
+        own = np.flatnonzero(is_useful & (facts["is_category"] == is_category))
+        own = own[np.lexsort((facts["has_gaps"][own], -facts["bins"][own]))]
+        groups.append(np.r_[own, np.full(-len(own) % LANES, -1)])
+    order = np.concatenate(groups).reshape(-1, LANES)
+    is_taken, seated = order >= 0, facts[order]
+    bins, directions = seated["bins"] * is_taken, seated["direction"] * is_taken
+    blocks = np.zeros(len(order), BLOCK)
+    blocks["size"] = bins[:, 0] * LANES
+    blocks["begin"] = np.cumsum(blocks["size"]) - blocks["size"]
+    blocks["lanes"] = np.packbits(is_taken, axis=1, bitorder="little")[:, 0]
+    blocks["is_category"] = seated["is_category"][:, 0]
+    seats = np.full(len(columns), -1)
+    seats[order[is_taken]] = np.flatnonzero(is_taken)
+    return Blocks(
+        blocks,
+        _aligned(len(blocks), fold.n_train * LANES, np.uint16),
+        np.where(is_taken, columns[order], -1).ravel(),
+        bins.astype(np.float32).ravel(),
+        directions.astype(np.float32).ravel(),
+        seats[is_useful] if fold.settings.habits.retires_columns else seats,
+    )
+
+
+def allocate(fold: BinnedFold, layout: Blocks) -> tuple[Slopes, Rows, Scratch, Growing]:
+    n_train, n_nodes, n_blocks = padded(fold.n_train), most_nodes(fold), len(layout.blocks)
+    size, widest = int(layout.blocks["size"].sum()), int(layout.blocks["size"].max(initial=0)) + 2 * LANES
+    slots = max(2, min(n_nodes // 2 + 1, _POOL_BYTES // (8 * size + 1)))
+    gradients, hessians = _aligned(2, n_train, np.float32)
+    pairs, ordered = _aligned(2, n_train, np.uint64)
+    rows, spare = np.empty((2, fold.n_rows + LANES), np.uint32)
+    chances = _aligned(fold.n_outputs * (fold.n_outputs > 1), n_train, np.float32)
+    scratch = Scratch(
+        _aligned(slots, size, np.uint64),
+        ordered,
+        _aligned(1, widest, np.float32)[0],
+        _aligned(1, widest, np.float64)[0],
+        np.empty((n_nodes, n_blocks), np.uint8),
+        np.full((2, n_blocks), 255, np.uint8),
+        np.empty((2, len(layout.seats)), np.int64),
+    )
+    growing = Growing(np.empty(n_nodes, LEAF), np.empty(n_nodes, np.int64), np.empty(slots + 1, np.int64))
+    return (
+        Slopes(chances, gradients, hessians, pairs),
+        Rows(rows, spare, np.empty(widest, np.uint8), _ORDERS),
+        scratch,
+        growing,
+    )
+
+
+def _aligned(count: int, length: int, dtype: Any) -> NDArray[Any]:
+    """Starting on a cache line, so that no vector straddles two."""
+    size = count * length * np.dtype(dtype).itemsize
+    raw = np.empty(size + 64, np.uint8)
+    skip = -raw.ctypes.data % 64
+    return raw[skip : skip + size].view(dtype).reshape(count, length)

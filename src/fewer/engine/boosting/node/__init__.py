@@ -1,0 +1,1 @@
+"""The work done at one node of a tree."""
