@@ -1,7 +1,6 @@
 """Fit a boosted model on a subset of a fold's columns, and ask it questions."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -42,18 +41,6 @@ class Booster:
         counts, gains = (np.bincount(splits["column"], each, width) for each in (None, splits["gain"]))
         return counts[self.columns].astype(float), gains[self.columns].astype(float)
 
-    def scores_with(self, columns: NDArray[np.int64], donors: NDArray[Any]) -> Floats:
-        """The held-out scores if each row had its donor's values in these columns."""
-        fold, is_swapped = self.fold, np.zeros(len(self.fold.columns), np.bool_)
-        is_swapped[columns] = True
-        used, by_tree = self._users
-        ranges = zip(np.searchsorted(used, columns), np.searchsorted(used, columns, "right"), strict=True)
-        users, scores = np.unique(np.concatenate([by_tree[first:last] for first, last in ranges])), self.scores.copy()
-        if len(users):
-            swap, forks = (is_swapped, np.array(donors, np.int64)), np.empty(most_nodes(fold), np.int64)
-            add_detours(self.trees, users, fold.bins, fold.held.start, self._reached, swap, forks, scores)
-        return scores
-
     def rounds_without(self, columns: NDArray[np.int64]) -> int:
         """How many rounds a fit on only these columns would grow just as they are."""
         if self.draws_columns or not np.isin(columns, self.columns, kind="table").all():
@@ -64,19 +51,32 @@ class Booster:
         first_use = np.append(is_gone[self.trees.nodes["column"][: starts[-1]]], True).argmax()
         return int(np.searchsorted(starts, first_use, "right")) - 1
 
-    @cached_property
-    def _users(self) -> tuple[NDArray[Any], NDArray[np.int64]]:
-        """Every node's column in ascending order, and its tree."""
-        starts = self.trees.starts[: self.kept * self.fold.n_outputs + 1]
-        columns = self.trees.nodes["column"][: starts[-1]].astype(np.int64)
-        order = np.argsort(columns)
-        return columns[order], np.repeat(np.arange(len(starts) - 1), np.diff(starts))[order]
 
-    @cached_property
-    def _reached(self) -> NDArray[np.uint32]:
-        reached = np.empty((self.kept * self.fold.n_outputs, self.scores.shape[1]), np.uint32)
-        _replayed(self.fold, self.trees, self.kept, self.fold.held.start, self.stop_flag, reached)
-        return reached
+class Detours:
+    """A model's held-out scores when some columns are shuffled, from only the trees that use them."""
+
+    def __init__(self, booster: Booster) -> None:
+        fold, self._booster = booster.fold, booster
+        starts = booster.trees.starts[: booster.kept * fold.n_outputs + 1]
+        columns = booster.trees.nodes["column"][: starts[-1]].astype(np.int64)
+        order = np.argsort(columns)
+        self._columns, self._trees = columns[order], np.repeat(np.arange(len(starts) - 1), np.diff(starts))[order]
+        self._reached = np.empty((len(starts) - 1, booster.scores.shape[1]), np.uint32)
+        _replayed(fold, booster.trees, booster.kept, fold.held.start, booster.stop_flag, self._reached)
+
+    def scores(self, columns: NDArray[np.int64], donors: NDArray[Any]) -> Floats:
+        """If each held-out row had its donor's values in these columns. Donors are rows of the fold."""
+        booster, fold = self._booster, self._booster.fold
+        is_swapped = np.zeros(len(fold.columns), np.bool_)
+        is_swapped[columns] = True
+        ranges = zip(*(np.searchsorted(self._columns, columns, side) for side in ("left", "right")), strict=True)
+        users, scores = (
+            np.unique(np.concatenate([self._trees[first:last] for first, last in ranges])),
+            booster.scores.copy(),
+        )
+        swap, forks = (is_swapped, np.array(donors, np.int64)), np.empty(most_nodes(fold), np.int64)
+        add_detours(booster.trees, users, fold.bins, fold.held.start, self._reached, swap, forks, scores)
+        return scores
 
 
 def fit(fold: BinnedFold, columns: NDArray[np.int64], stop_flag: Flag, near: Booster | None = None) -> Booster:
@@ -85,7 +85,7 @@ def fit(fold: BinnedFold, columns: NDArray[np.int64], stop_flag: Flag, near: Boo
     if near is not None and done == near.grown:
         return replace(near, columns=columns, stop_flag=stop_flag)
     settings, stopping, layout = fold.settings, fold.settings.stopping, lay_out(fold, columns)
-    rules, work = make_rules(fold, columns, len(layout.seats)), allocate(fold, layout)
+    rules, work = make_rules(fold, len(layout.seats)), allocate(fold, layout)
     fill_cells(layout, fold.bins)
     trees = _with_room(fold, near.trees if near else None, done)
     scores = _replayed(fold, trees, done, 0, stop_flag)

@@ -231,10 +231,11 @@ def _examine(
         for side in range(signed(not leaf.is_open), 1 + subtracts):
             node, sums, drawn, valid = twins[side], other if side else own, signed(scratch.drawn[side, number]), 0
             if lanes and block.is_category:
-                spare = scratch.gains, scratch.keys, members[node]
-                valid = try_levels(sums, lanes, drawn, seated, spare, leaves[node], rules)
+                for_levels = scratch.gains, scratch.keys, members[node]
+                valid = try_levels(sums, lanes, drawn, seated, for_levels, leaves[node], rules)
             elif lanes and (lanes & drawn or rules.retires_columns):
-                valid = try_cuts(sums, block.size, lanes, drawn, seated, scratch.gains, leaves[node], rules)
+                spare = scratch.gains, scratch.without_gaps
+                valid = try_cuts(sums, block, lanes, drawn, seated, spare, leaves[node], rules)
             scratch.tried[node, number] = valid if rules.retires_columns else lanes
 
 

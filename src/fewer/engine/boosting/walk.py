@@ -13,7 +13,8 @@ from fewer.engine.compiling.vectors import is_raised
 @inlined
 def _descend(trees: Trees, root: int, at: int, bins: Bins, row: int, donor: int, is_swapped: Any) -> int:
     """The leaf that a row reaches from a node, with the donor's values in the swapped columns."""
-    while (node := trees.nodes[unsigned(root + at)]).column >= 0:
+    while trees.nodes[unsigned(root + at)].column >= 0:
+        node = trees.nodes[unsigned(root + at)]
         column = unsigned(node.column)
         source = unsigned(donor if is_swapped[column] else row)
         own = signed(bins.wide[column, source] if len(bins.wide) else bins.narrow[column, source])
@@ -23,7 +24,7 @@ def _descend(trees: Trees, root: int, at: int, bins: Bins, row: int, donor: int,
             goes_left = trees.members[root + at, own >> 6] >> unsigned(own & 63) & np.uint64(1) != 0
         else:
             goes_left = own <= node.cut
-        at = node.left + 1 - goes_left
+        at = signed(node.left) + 1 - signed(goes_left)
     return at
 
 
@@ -57,5 +58,5 @@ def add_detours(
         for row in range(len(donors)):
             old = signed(reached[tree, row])
             if forks[old] >= 0:
-                new = _descend(trees, root, forks[old], bins, first_row + row, first_row + donors[row], is_swapped)
+                new = _descend(trees, root, forks[old], bins, first_row + row, donors[row], is_swapped)
                 own[row] += np.float64(trees.nodes[root + new].value) - trees.nodes[root + old].value

@@ -43,7 +43,7 @@ LEAF = _record(
 )
 """A node of the growing tree, in the units of its pairs. Its training rows and its other rows are two ranges."""
 
-BLOCK = _record(i8="begin size", u1="lanes", bool="is_category")
+BLOCK = _record(i8="begin size", u1="gappy", bool="is_category")
 
 RULES = _record(
     i8="loss n_train n_rows seed max_leaves max_depth order least_rows least_rows_to_split count_bits cut "
@@ -52,7 +52,7 @@ RULES = _record(
     f4="softmax_hessian least_level_rows curvature unit_l1 unit_l2 unit_smoothing unit_level_l2 unit_least_hessian "
     "unit_least_gain surely_enough",
     bool="is_bounded bounds_parent retires_columns fits_residuals sums_leaves moves_unsplit draws_ties by_value "
-    "gap_is_level gap_goes_left gap_follows_rows",
+    "gap_is_level gap_goes_left gap_follows_rows estimates_rows",
 )
 """The settings, for kernels. The fields `unit_*`, `to_*` and `surely_enough` are set anew for each tree."""
 
@@ -90,6 +90,7 @@ class Scratch(NamedTuple):
     pool: NDArray[np.uint64]  # [slot, place]
     ordered: NDArray[np.uint64]  # the pairs of one node's rows
     gains: NDArray[np.float32]
+    without_gaps: NDArray[np.uint64]
     keys: NDArray[np.float64]
     tried: NDArray[np.uint8]  # [node, block]: a bit for each lane that the node still has
     drawn: NDArray[np.uint8]  # [side, block]: and for each that it drew
@@ -110,22 +111,26 @@ def most_nodes(fold: BinnedFold) -> int:
     return 2 * min(settings.max_leaves or _UNLIMITED, 2 ** min(settings.max_depth or 30, 30), fold.n_train)
 
 
-def count_bits_for(fold: BinnedFold) -> int:
+def _are_hessians_even(fold: BinnedFold) -> bool:
+    """If so, a side's hessian says exactly how many rows it has."""
+    return fold.labels.weights is None and (fold.labels.loss == Loss.SQUARED or fold.settings.habits.fits_residuals)
+
+
+def _count_bits(fold: BinnedFold) -> int:
     """Counts wrap around. A side with a large hessian needs no count, so a few bits more than the limit has will do."""
-    settings, labels = fold.settings, fold.labels
-    is_even = labels.weights is None and (labels.loss == Loss.SQUARED or settings.habits.fits_residuals)
-    if is_even or not settings.habits.counts_rows or settings.least_rows <= 1:
+    settings = fold.settings
+    if _are_hessians_even(fold) or not settings.habits.counts_rows or settings.least_rows <= 1:
         return 0
     wanted = min(fold.n_train.bit_length(), max(12, settings.least_rows.bit_length() + 4))
     return wanted + wanted % 2
 
 
-def make_rules(fold: BinnedFold, columns: NDArray[np.int64], n_seats: int) -> Records:
+def make_rules(fold: BinnedFold, n_seats: int) -> Records:
     settings, habits, levels = fold.settings, fold.settings.habits, fold.settings.levels
     per_tree = settings.per_tree(n_seats)
     per_level = settings.per_level(per_tree)
     has_limit = settings.max_leaves is not None and settings.max_leaves < 2 ** min(settings.max_depth or 30, 30)
-    count_bits = count_bits_for(fold)
+    count_bits = _count_bits(fold)
     values = {
         **vars(levels),
         **vars(habits),
@@ -140,6 +145,7 @@ def make_rules(fold: BinnedFold, columns: NDArray[np.int64], n_seats: int) -> Re
         "least_rows_to_split": max(settings.least_rows_to_split, 2 * settings.least_rows),
         "least_rows": 0 if habits.counts_rows and settings.least_rows == 1 else settings.least_rows,
         "count_bits": count_bits,
+        "estimates_rows": settings.least_rows > 0 and not habits.counts_rows and not _are_hessians_even(fold),
         "row_limit": int(settings.row_share * 2**31),
         "rounds_per_sample": settings.rounds_per_sample or 0,
         "per_tree": per_tree,
@@ -149,7 +155,7 @@ def make_rules(fold: BinnedFold, columns: NDArray[np.int64], n_seats: int) -> Re
         "least_level_rows": levels.least_rows,
         "softmax_hessian": habits.softmax_hessian(fold.n_outputs) if fold.n_outputs > 1 else 1,
         "curvature": habits.bounded_gain != "linear",
-        "is_bounded": settings.l1 > 0 or fold.columns["direction"][columns].any(),
+        "is_bounded": settings.l1 > 0 or fold.columns["direction"].any(),
         "bounds_parent": habits.bounded_gain != "children",
         "sums_leaves": count_bits > 0 or (habits.fits_residuals and fold.labels.loss != Loss.SQUARED),
         "gap_goes_left": habits.unseen_gap == "zero",
@@ -173,7 +179,7 @@ def lay_out(fold: BinnedFold, columns: NDArray[np.int64]) -> Blocks:
     blocks = np.zeros(len(order), BLOCK)
     blocks["size"] = bins[:, 0] * LANES
     blocks["begin"] = np.cumsum(blocks["size"]) - blocks["size"]
-    blocks["lanes"] = np.packbits(is_taken, axis=1, bitorder="little")[:, 0]
+    blocks["gappy"] = np.packbits(is_taken & seated["has_gaps"], axis=1, bitorder="little")[:, 0]
     blocks["is_category"] = seated["is_category"][:, 0]
     seats = np.full(len(columns), -1)
     seats[order[is_taken]] = np.flatnonzero(is_taken)
@@ -199,6 +205,7 @@ def allocate(fold: BinnedFold, layout: Blocks) -> tuple[Slopes, Rows, Scratch, G
         _aligned(slots, size, np.uint64),
         ordered,
         _aligned(1, widest, np.float32)[0],
+        _aligned(1, widest, np.uint64)[0],
         _aligned(1, widest, np.float64)[0],
         np.empty((n_nodes, n_blocks), np.uint8),
         np.full((2, n_blocks), 255, np.uint8),

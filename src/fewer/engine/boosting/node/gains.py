@@ -38,7 +38,7 @@ def size_up(leaf: Any, rules: Any) -> None:
         value = leaf.value if rules.bounds_parent else pull / (hessian + l2)
         score = value * (pull + rules.curvature * (pull - (hessian + l2) * value))
         least_hessian = max(rules.unit_least_hessian - span * _SLACK, span * _SLACK, 0.5)
-        by_rows = 0.0 if rules.count_bits else rules.least_rows - 0.5
+        by_rows = 0.0 if rules.count_bits or rules.estimates_rows else rules.least_rows - 0.5
         leaf.span, leaf.score = span, score
         leaf.least_hessian, leaf.least = least_hessian, max(least_hessian, by_rows * hessian / rows)
         leaf.shift, leaf.rows_per_hessian = (
