@@ -33,7 +33,7 @@ def make_fold(X, y, n_classes, settings, weights=None, n_validation=0, **columns
     else:
         loss, first = Loss.SQUARED, np.array([np.average(y[:n_train], weights=own)])
     labels = Labels(loss, y[:n_known], None if weights is None else weights[:n_known], first, n_train)
-    return BinnedFold(lambda column: X[:, column], X.shape, labels, settings, **columns)
+    return BinnedFold(X.T, X.shape, labels, settings, **columns)
 
 
 def fitted(fold, columns=None, near=None):

@@ -62,7 +62,7 @@ def random_fold(seed, rounds=3, stopping=None):
 def test_the_slow_twin_gives_the_same_bits(seed):
     fold = random_fold(seed)
     booster, (scores, counts) = fitted(fold), twin.boost(fold, np.arange(len(fold.columns)))
-    assert booster.uses()[0].tolist() == counts.tolist()
+    assert booster.uses(booster.kept)[0].tolist() == counts.tolist()
     assert np.array_equal(booster.scores, scores)
 
 
@@ -72,17 +72,17 @@ def test_kept_trees_change_nothing(seed, rule):
     fold = random_fold(seed, 12, rule and Stopping(rule, 2, 1e-3))
     booster = fitted(fold)
     while len(booster.columns) > 1:
-        columns = np.delete(booster.columns, booster.uses()[0].argmin())
+        columns = np.delete(booster.columns, booster.uses(booster.kept)[0].argmin())
         booster, fresh = fitted(fold, columns, booster), fitted(fold, columns)
         assert np.array_equal(booster.scores, fresh.scores)
-        assert np.array_equal(booster.uses(), fresh.uses())
+        assert np.array_equal(booster.uses(booster.kept), fresh.uses(fresh.kept))
 
 
 def test_trees_before_a_columns_first_use_are_kept():
     rng = np.random.default_rng(0)
     X = rng.normal(size=(400, 3)) * [1, 1, 0]
     whole = fitted(make_fold(X, 9 * X[:, 0] + X[:, 1], 0, replace(LIGHTGBM, max_leaves=2)))
-    first_use = whole.splits()["column"].tolist().index(1)
+    first_use = whole.splits(whole.kept)["column"].tolist().index(1)
     assert [whole.rounds_without(np.array(kept)) for kept in ([0, 1], [0, 2], [1, 2])] == [100, first_use, 0]
     assert first_use > 10
 
@@ -109,7 +109,7 @@ def test_trees_without_a_limit_outgrow_their_first_memory():
     X, y, _ = mixed_table(np.random.default_rng(1), 2000, 5, 0, gaps=False, categories=False)
     fold = make_fold(X, y, 0, replace(CLASSIC, max_depth=None, rounds=30))
     booster = fitted(fold)
-    assert len(booster.splits()) > 2**15
+    assert len(booster.splits(booster.kept)) > 2**15
     assert Detours(booster).scores(np.array([0]), np.arange(1500, 2000)) == pytest.approx(booster.scores)
 
 

@@ -7,9 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fewer.engine.boosting.arrays.bins import Floats
+from fewer.engine.boosting.arrays.cells import fill_blocks
 from fewer.engine.boosting.arrays.fold import BinnedFold
 from fewer.engine.boosting.arrays.workspace import NODE, Records, Trees, allocate, lay_out, make_rules, most_nodes
-from fewer.engine.boosting.growth import fill_cells, grow_rounds
+from fewer.engine.boosting.growth import grow_rounds
 from fewer.engine.boosting.stopping import rounds_kept, should_stop, validation_loss
 from fewer.engine.boosting.walk import add_detours, replay
 from fewer.engine.threads import StoppedError
@@ -31,13 +32,13 @@ class Booster:
     draws_columns: bool
     stop_flag: Flag
 
-    def splits(self) -> Records:
-        nodes = self.trees.nodes[: self.trees.starts[self.kept * self.fold.n_outputs]]
+    def splits(self, rounds: int) -> Records:
+        nodes = self.trees.nodes[: self.trees.starts[rounds * self.fold.n_outputs]]
         return nodes[nodes["column"] >= 0]
 
-    def uses(self) -> tuple[Floats, Floats]:
-        """For each column of the subset: how many splits it has, and their whole gain."""
-        splits, width = self.splits(), len(self.fold.columns)
+    def uses(self, rounds: int) -> tuple[Floats, Floats]:
+        """For each column of the subset: how many splits it has in the first rounds, and their whole gain."""
+        splits, width = self.splits(rounds), len(self.fold.columns)
         counts, gains = (np.bincount(splits["column"], each, width) for each in (None, splits["gain"]))
         return counts[self.columns].astype(float), gains[self.columns].astype(float)
 
@@ -86,7 +87,7 @@ def fit(fold: BinnedFold, columns: NDArray[np.int64], stop_flag: Flag, near: Boo
         return replace(near, columns=columns, stop_flag=stop_flag)
     settings, stopping, layout = fold.settings, fold.settings.stopping, lay_out(fold, columns)
     rules, work = make_rules(fold, len(layout.seats)), allocate(fold, layout)
-    fill_cells(layout, fold.bins)
+    fill_blocks(layout, fold)
     trees = _with_room(fold, near.trees if near else None, done)
     scores = _replayed(fold, trees, done, 0, stop_flag)
     losses = list(near.losses[: done + 1]) if near else [validation_loss(fold, scores)] if stopping else []

@@ -8,7 +8,6 @@ from fewer.engine.boosting.arrays.fold import LANES, Bins, Outcomes
 from fewer.engine.boosting.arrays.workspace import (
     BEST_FIRST,
     NEWEST_FIRST,
-    PLACES,
     Blocks,
     Growing,
     Records,
@@ -29,16 +28,6 @@ from fewer.engine.compiling.vectors import is_raised, tail
 
 _ROWS, _TREES = 0, 1  # branches of the seed
 _LEFT, _COLUMNS, _LEVELS = -2, -4, -5  # and of a node's key, whose other branches are for ties
-
-
-@kernel
-def fill_cells(layout: Blocks, bins: Bins) -> None:
-    for seat in range(len(layout.columns)):
-        cells, lane, column = layout.cells[seat // LANES], unsigned(seat % LANES), layout.columns[seat]
-        place = lane if layout.blocks[seat // LANES].is_category else unsigned(PLACES[lane])
-        for row in range(unsigned(len(cells) // LANES)):
-            own = 0 if column < 0 else bins.wide[column, row] if len(bins.wide) else bins.narrow[column, row]
-            cells[row * unsigned(LANES) + lane] = unsigned(own * LANES) + place
 
 
 @kernel
@@ -225,7 +214,8 @@ def _examine(
         # A histogram that is only subtracted can stay in one place.
         own, other = tail(own_slot, block.begin if leaf.is_open else 0), tail(other_slot, block.begin)
         if lanes:
-            fill(own, block.size, layout.cells[number], lanes, own_rows, ordered, count)
+            contents = layout.cells[number], layout.patterns[number], layout.examples[number]
+            fill(own, block, contents, lanes, (own_rows, ordered, count), scratch.by_pattern)
             finish(own, other, block.size, not block.is_category, subtracts)
         seated = tail(layout.columns, seat), tail(layout.bins, seat), tail(layout.directions, seat)
         for side in range(signed(not leaf.is_open), 1 + subtracts):

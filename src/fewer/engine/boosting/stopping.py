@@ -5,14 +5,19 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from fewer.engine.areas import measure_curves
 from fewer.engine.boosting.arrays.fold import BinnedFold
 from fewer.engine.boosting.arrays.settings import Loss, Stopping
 
 
 def validation_loss(fold: BinnedFold, scores: NDArray[np.float32]) -> float:
-    """The mean log loss, or half the mean squared error."""
+    """The mean log loss, half the mean squared error, or the AUC negated."""
     labels, rows = fold.labels, slice(fold.n_train, fold.held.start)
     own, targets = scores[:, rows].astype(float), labels.targets[rows]
+    if fold.settings.stopping and fold.settings.stopping.by_auc:
+        areas = np.empty((1, 2))
+        measure_curves(own, own.argsort(axis=1), targets.astype(float), 1.0 - targets, areas)
+        return -float(areas[0, 0])
     if labels.loss == Loss.SQUARED:
         losses = (own[0] + fold.offset - targets) ** 2 / 2
     elif labels.loss == Loss.LOGISTIC:

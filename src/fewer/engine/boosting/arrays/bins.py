@@ -145,6 +145,7 @@ def bin_levels(codes: Floats, learnt: Floats, settings: BoostingSettings) -> NDA
         levels = levels[order][(has_room | is_needed) & ((counts >= settings.least_bin_rows) | (places < 2))]
     if not len(levels):
         return np.zeros(len(codes), np.uint16)
+    levels = np.arange(levels[-1] + 1) if settings.habits.bins == "sketch" else levels
     order = np.argsort(levels)
     found = order[np.minimum(np.searchsorted(levels, codes, sorter=order), len(levels) - 1)]
     return np.where(levels[found] == codes, found + 1, 0).astype(np.uint16)

@@ -3,7 +3,7 @@
 Rows are in one order throughout: those that train, those that judge early stopping, and those that are held out.
 """
 
-from collections.abc import Callable
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -21,7 +21,10 @@ MOST_ROWS = 2**22
 
 _BINNED_FROM = 200_000
 
-COLUMN = np.dtype([("bins", "i4"), ("is_category", "?"), ("has_gaps", "?"), ("direction", "i1")], align=True)
+COLUMN = np.dtype(
+    [("bins", "i4"), ("sameness", "f4"), ("is_category", "?"), ("has_gaps", "?"), ("direction", "i1")], align=True
+)
+"""`sameness` is the chance that two rows share a bin."""
 
 
 class Bins(NamedTuple):
@@ -47,12 +50,13 @@ class Labels:
     weights: Floats | None
     first_scores: Floats  # one for each tree of a round
     n_train: int
+    emphasis: tuple[float, float] = (1, 1)  # more weight for each of two classes, in training alone
 
 
 class BinnedFold:
     def __init__(
         self,
-        values_of: Callable[[int], NDArray[Any]],
+        values: Iterable[NDArray[Any]],
         shape: tuple[int, int],
         labels: Labels,
         settings: BoostingSettings,
@@ -60,17 +64,19 @@ class BinnedFold:
         is_category: NDArray[np.bool_] | bool = False,
         directions: NDArray[Any] | int = 0,
     ) -> None:
-        """`values_of` gives one column at a time, so that no copy of the table is needed."""
+        """`values` gives one column at a time, so that no copy of the table is needed."""
         self.labels, self.settings, self.n_rows, self.n_train = labels, settings, shape[0], labels.n_train
         self.held = slice(len(labels.targets), self.n_rows)
         self.columns = np.zeros(shape[1], COLUMN)
         self.columns["is_category"], self.columns["direction"] = is_category, directions
-        self.bins = self._bin(values_of)
+        self.bins = self._bin(values)
         # Scores are single floats, so a numeric target's own offset is kept out of them.
         self.offset = float(labels.first_scores[0]) if labels.loss == Loss.SQUARED else 0.0
         self.outcomes = Outcomes(*np.zeros((2, padded(self.n_train)), np.float32))
         self.outcomes.targets[: self.n_train] = labels.targets[: self.n_train] - self.offset
         self.outcomes.weights[: self.n_train] = 1 if labels.weights is None else labels.weights[: self.n_train]
+        if labels.loss == Loss.LOGISTIC:
+            self.outcomes.weights[: self.n_train] *= np.take(labels.emphasis, labels.targets[: self.n_train])
 
     @property
     def n_outputs(self) -> int:
@@ -81,15 +87,16 @@ class BinnedFold:
         scores = (self.labels.first_scores - self.offset).astype(np.float32)
         return np.repeat(scores[:, None], padded(self.n_rows), axis=1)
 
-    def _bin(self, values_of: Callable[[int], NDArray[Any]]) -> Bins:
+    def _bin(self, columns: Iterable[NDArray[Any]]) -> Bins:
         settings, habits, sample = self.settings, self.settings.habits, slice(self.n_train)
         if self.n_train > _BINNED_FROM:
             sample = np.sort(np.random.default_rng(settings.seed).choice(self.n_train, _BINNED_FROM, replace=False))
         weights = None if self.labels.weights is None else self.labels.weights[sample]
         precision = np.float32 if habits.bins in ("sketch", "fine") else np.float64
         table = np.empty((len(self.columns), self.n_rows), np.uint8)
-        for number, column in enumerate(self.columns):
-            values = np.array(np.asarray(values_of(number), precision), np.float64)
+        for number, (column, given) in enumerate(zip(self.columns, columns, strict=True)):
+            with np.errstate(over="ignore"):
+                values = np.array(np.asarray(given, precision), np.float64)
             if column["is_category"]:
                 bins = bin_levels(values, values[: self.n_train], settings)
                 column["bins"] = bins.max() + 1
@@ -98,7 +105,8 @@ class BinnedFold:
                 if habits.unseen_gap == "zero" and not np.isnan(values[: self.n_train]).any():
                     values[np.isnan(values)] = 0
                 bins, column["bins"] = bin_values(values, edges), len(edges) + 2
-            column["has_gaps"] = not bins[: self.n_train].all()
+            shares = np.bincount(bins[: self.n_train]) / self.n_train
+            column["has_gaps"], column["sameness"] = shares[0] > 0, shares @ shares
             if column["bins"] > 256:
                 table = table.astype(np.uint16, copy=False)
             table[number] = bins

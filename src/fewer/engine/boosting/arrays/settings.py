@@ -61,6 +61,7 @@ class Stopping:
     rule: Literal["best", "oldest", "worst"]
     patience: int
     tolerance: float = 0.0
+    by_auc: bool = False
 
 
 def every(available: int) -> int:

@@ -20,6 +20,7 @@ Records = NDArray[Any]
 
 _POOL_BYTES = 2**26
 _UNLIMITED = 2**30
+_ROWS_PER_PATTERN = 20
 
 PLACES = (0, 1, 4, 5, 2, 3, 6, 7)
 """Where a block of numbers keeps each lane. In this order, AVX2 parts gradients from hessians by one shuffle each."""
@@ -43,7 +44,12 @@ LEAF = _record(
 )
 """A node of the growing tree, in the units of its pairs. Its training rows and its other rows are two ranges."""
 
-BLOCK = _record(i8="begin size", u1="gappy", bool="is_category")
+BLOCK = _record(i8="begin size varied n_patterns", u1="gappy", bool="is_category")
+"""After its first `varied` lanes, the rows of a block may have only a few patterns of bins."""
+
+MOST_PATTERNS = 2048
+COPIES = 4
+"""Of each pattern's sum, so that an addition need not wait for the one before."""
 
 RULES = _record(
     i8="loss n_train n_rows seed max_leaves max_depth order least_rows least_rows_to_split count_bits cut "
@@ -66,6 +72,8 @@ class Trees(NamedTuple):
 class Blocks(NamedTuple):
     blocks: Records
     cells: NDArray[np.uint16]  # [block, training row * lane]: a place in the block's histogram
+    patterns: NDArray[np.uint16]  # [block, training row]: its pattern's number, times COPIES
+    examples: NDArray[np.uint32]  # [block, pattern]: a row that has it
     columns: NDArray[np.int64]  # by block * lane
     bins: NDArray[np.float32]  # likewise
     directions: NDArray[np.float32]  # likewise
@@ -89,6 +97,7 @@ class Rows(NamedTuple):
 class Scratch(NamedTuple):
     pool: NDArray[np.uint64]  # [slot, place]
     ordered: NDArray[np.uint64]  # the pairs of one node's rows
+    by_pattern: NDArray[np.uint64]
     gains: NDArray[np.float32]
     without_gaps: NDArray[np.uint64]
     keys: NDArray[np.float64]
@@ -174,10 +183,11 @@ def lay_out(fold: BinnedFold, columns: NDArray[np.int64]) -> Blocks:
         own = own[np.lexsort((facts["has_gaps"][own], -facts["bins"][own]))]
         groups.append(np.r_[own, np.full(-len(own) % LANES, -1)])
     order = np.concatenate(groups).reshape(-1, LANES)
+    order = np.take_along_axis(order, np.where(order < 0, 2, facts["sameness"][order]).argsort(axis=1), axis=1)
     is_taken, seated = order >= 0, facts[order]
     bins, directions = seated["bins"] * is_taken, seated["direction"] * is_taken
     blocks = np.zeros(len(order), BLOCK)
-    blocks["size"] = bins[:, 0] * LANES
+    blocks["size"] = bins.max(axis=1) * LANES
     blocks["begin"] = np.cumsum(blocks["size"]) - blocks["size"]
     blocks["gappy"] = np.packbits(is_taken & seated["has_gaps"], axis=1, bitorder="little")[:, 0]
     blocks["is_category"] = seated["is_category"][:, 0]
@@ -186,6 +196,8 @@ def lay_out(fold: BinnedFold, columns: NDArray[np.int64]) -> Blocks:
     return Blocks(
         blocks,
         _aligned(len(blocks), fold.n_train * LANES, np.uint16),
+        np.empty((len(blocks), fold.n_train), np.uint16),
+        np.empty((len(blocks), min(MOST_PATTERNS, fold.n_train // _ROWS_PER_PATTERN)), np.uint32),
         np.where(is_taken, columns[order], -1).ravel(),
         bins.astype(np.float32).ravel(),
         directions.astype(np.float32).ravel(),
@@ -204,6 +216,7 @@ def allocate(fold: BinnedFold, layout: Blocks) -> tuple[Slopes, Rows, Scratch, G
     scratch = Scratch(
         _aligned(slots, size, np.uint64),
         ordered,
+        _aligned(1, COPIES * layout.examples.shape[1] + LANES, np.uint64)[0],
         _aligned(1, widest, np.float32)[0],
         _aligned(1, widest, np.uint64)[0],
         _aligned(1, widest, np.float64)[0],

@@ -5,31 +5,52 @@ from typing import Any
 import numpy as np
 
 from fewer.engine.boosting.arrays.fold import LANES
-from fewer.engine.compiling.compiler import inlined, unsigned
-from fewer.engine.compiling.vectors import full, load, store
+from fewer.engine.boosting.arrays.workspace import COPIES
+from fewer.engine.compiling.compiler import inlined, signed, unsigned
+from fewer.engine.compiling.vectors import full, load, store, tail, total
 
 
 @inlined
-def fill(sums: Any, size: int, cells: Any, lanes: int, rows: Any, pairs: Any, count: int) -> None:
-    for place in range(0, size, LANES):
+def fill(sums: Any, block: Any, contents: Any, lanes: int, node: Any, by_pattern: Any) -> None:
+    """A processor stores about one sum a cycle, so lanes with few patterns are first added up by pattern."""
+    (cells, patterns, examples), (rows, pairs, count), varied = contents, node, block.varied
+    for place in range(0, block.size, LANES):
         store(sums, place, full(LANES, np.uint64(0)))
-    # Each call has a constant width, so its inner loop is unrolled.
-    if lanes >> 6:
-        _add_rows(sums, cells, rows, pairs, count, 8)
-    elif lanes >> 4:
-        _add_rows(sums, cells, rows, pairs, count, 6)
-    elif lanes >> 2:
-        _add_rows(sums, cells, rows, pairs, count, 4)
-    else:
-        _add_rows(sums, cells, rows, pairs, count, 2)
+    width = 8 if lanes >> 6 else 6 if lanes >> 4 else 4 if lanes >> 2 else 2
+    if width > varied and (width - varied - 1) * count > (width - varied + COPIES) * block.n_patterns + 64:
+        for place in range(0, COPIES * block.n_patterns, LANES):
+            store(by_pattern, place, full(LANES, np.uint64(0)))
+        _add_rows(sums, cells, (rows, pairs, count), varied, (patterns, by_pattern), True)
+        for pattern in range(block.n_patterns):
+            by_pattern[unsigned(pattern)] = total(load(by_pattern, COPIES * pattern, COPIES))
+        cells, rows, pairs, count, width = tail(cells, varied), examples, by_pattern, block.n_patterns, width - varied
+    _add_rows(sums, cells, (rows, pairs, count), width, (patterns, by_pattern), False)
 
 
 @inlined
-def _add_rows(sums: Any, cells: Any, rows: Any, pairs: Any, count: int, width: int) -> None:
+def _add_rows(sums: Any, cells: Any, node: Any, width: int, patterned: Any, has_patterns: bool) -> None:
+    """Each width gets a loop of its own, in which the lanes are unrolled."""
+    if width == 8 and not has_patterns:
+        _add_lanes(sums, cells, node, signed(8), patterned, has_patterns)
+    elif width == 6:
+        _add_lanes(sums, cells, node, signed(6), patterned, has_patterns)
+    elif width == 4:
+        _add_lanes(sums, cells, node, signed(4), patterned, has_patterns)
+    elif width == 2:
+        _add_lanes(sums, cells, node, signed(2), patterned, has_patterns)
+    else:
+        _add_lanes(sums, cells, node, signed(0), patterned, has_patterns)
+
+
+@inlined
+def _add_lanes(sums: Any, cells: Any, node: Any, width: int, patterned: Any, has_patterns: bool) -> None:
+    (rows, pairs, count), (patterns, by_pattern) = node, patterned
     for place in range(unsigned(count)):
-        first, pair = rows[place] * unsigned(LANES), pairs[place]
+        row, pair = rows[place], pairs[place]
         for lane in range(unsigned(width)):
-            sums[cells[first + lane]] += pair
+            sums[cells[row * unsigned(LANES) + lane]] += pair
+        if has_patterns:
+            by_pattern[patterns[row] + place % unsigned(COPIES)] += pair
 
 
 @inlined

@@ -99,8 +99,8 @@ def _parts(pairs: Any, rules: Any) -> tuple[Any, Any]:
 @inlined
 def _sort_levels(sums: Any, n_bins: Any, is_single: Any, keys: Any, leaf: Any, rules: Any) -> Any:
     """Sort keys that end in their level's number. Returns how many levels may be taken, which come first."""
-    usable, count = full(LANES, np.float32(0)), signed(largest(n_bins))
-    for level in range(count):
+    usable, count = full(LANES, np.float32(0)), 0
+    for level in range(signed(largest(n_bins))):
         gradient, hessian = _parts(load(sums, level * LANES, LANES), rules)
         if rules.by_value:
             pull = gradient - minimum(maximum(gradient, -rules.unit_l1), rules.unit_l1)
@@ -113,7 +113,8 @@ def _sort_levels(sums: Any, n_bins: Any, is_single: Any, keys: Any, leaf: Any, r
         usable += where(is_usable, full(LANES, np.float32(1)), 0.0)
         ordered = where(key < 0.0, reinterpret(key) ^ _LAST, reinterpret(key) | _SIGN)
         ordered = where(is_usable, where(is_single, 0, ordered), _LAST)
-        store(keys, level * LANES, reinterpret(convert(ordered, sums) << 16 | (_AS_FLOAT | level)))
+        store(keys, count * LANES, reinterpret(convert(ordered, sums) << 16 | (_AS_FLOAT | level)))
+        count += bits(is_usable) != 0
     _merge_exchange(keys, count)
     return usable
 
