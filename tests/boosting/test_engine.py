@@ -11,9 +11,9 @@ from fewer.engine.boosting.arrays import workspace
 from fewer.engine.boosting.arrays.settings import Stopping
 from fewer.engine.boosting.booster import Detours, fit
 from fewer.engine.boosting.libraries import CLASSIC, HISTOGRAM, LIGHTGBM, XGBOOST
-from fewer.engine.threads import StoppedError
+from fewer.errors import Stopped
 from tests.boosting import twin
-from tests.boosting.tables import fitted, make_fold, mixed_table
+from tests.boosting.tables import RUNNING, fitted, make_fold, mixed_table
 
 LIBRARIES = [LIGHTGBM, XGBOOST, HISTOGRAM, CLASSIC]
 
@@ -92,7 +92,7 @@ def test_walking_only_the_trees_that_use_a_column_gives_the_shuffled_scores(seed
     fold, rng = random_fold(seed, 8), np.random.default_rng(seed)
     booster, table = fitted(fold), max(fold.bins, key=len)
     columns, donors = np.unique(rng.choice(len(fold.columns), 2)), rng.permutation(booster.scores.shape[1])
-    walked = Detours(booster).scores(columns, fold.held.start + donors)
+    walked = Detours(booster, RUNNING).scores(columns, fold.held.start + donors)
     table[columns, fold.held] = table[columns, fold.held][:, donors]
     assert walked == pytest.approx(fitted(fold).scores, abs=1e-5)
 
@@ -110,7 +110,7 @@ def test_trees_without_a_limit_outgrow_their_first_memory():
     fold = make_fold(X, y, 0, replace(CLASSIC, max_depth=None, rounds=30))
     booster = fitted(fold)
     assert len(booster.splits(booster.kept)) > 2**15
-    assert Detours(booster).scores(np.array([0]), np.arange(1500, 2000)) == pytest.approx(booster.scores)
+    assert Detours(booster, RUNNING).scores(np.array([0]), np.arange(1500, 2000)) == pytest.approx(booster.scores)
 
 
 @pytest.mark.parametrize("scale", [1e-12, 1e15])
@@ -126,5 +126,5 @@ def test_a_raised_flag_ends_a_long_fit():
     X, y, _ = mixed_table(np.random.default_rng(3), 20_000, 30, 0)
     fold, flag = make_fold(X, y, 0, replace(LIGHTGBM, rounds=10**6, rate=1e-6)), np.zeros(1, np.int32)
     threading.Timer(0.05, flag.fill, [1]).start()
-    with pytest.raises(StoppedError):
+    with pytest.raises(Stopped):
         fit(fold, np.arange(30), flag)

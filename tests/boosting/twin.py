@@ -246,7 +246,7 @@ class Search:
             for gaps in ([], [0])[: 1 + rules.by_value]:
                 for level in levels:
                     if self.has_room(sums, [level, *gaps], 0):
-                        yield self.taking(sums, [level, *gaps], False)
+                        yield self.taking(sums, [level, *gaps], False, rules.by_value)
             return
         keys = -gradients / np.maximum(hessians + tree.smoothing, 1)
         if rules.by_value:
@@ -254,13 +254,13 @@ class Search:
         levels = sorted(levels[hessians[levels] * self.per_hessian >= rules.least_rows], key=keys.__getitem__)
         steps = min(len(levels) - 1 if rules.by_value else (len(levels) + 1) // 2, rules.most_taken)
         steps *= len(levels) > 1 or not rules.gap_is_level
-        for order in (levels[:steps], levels[::-1][: max(0, steps - rules.gap_is_level)]):
+        for order, is_forwards in ((levels[:steps], True), (levels[::-1][: max(0, steps - rules.gap_is_level)], False)):
             tried = 0
             for count in range(1, len(order) + 1):
                 is_group = self.estimate(sums, order[tried:count]) >= rules.least_group
                 if is_group and self.has_room(sums, order[:count], rules.least_group):
                     tried = count
-                    yield self.taking(sums, order[:count], True)
+                    yield self.taking(sums, order[:count], True, rules.by_value and is_forwards)
 
     def estimate(self, sums, levels):
         return np.trunc(single(sums[1, levels]) * self.per_hessian + 0.5).sum()
@@ -271,7 +271,7 @@ class Search:
         has_rows = count >= least_rows and len(self.rows) - count >= max(least_rows, least_group)
         return min(hessian, self.hessian - hessian) >= self.least_hessian and (has_rows or not least_rows + least_group)
 
-    def taking(self, sums, levels, is_grouped):
+    def taking(self, sums, levels, is_grouped, go_right):
         gradient, hessian, _ = single(sums[:, levels].sum(axis=1))
         gain = self.bounded(gradient, hessian, self.tree.l2 + self.tree.level_l2 * is_grouped, 0)
-        return gain, np.isin(np.arange(sums.shape[1]), levels), is_grouped
+        return gain, np.isin(np.arange(sums.shape[1]), levels, invert=go_right), is_grouped

@@ -13,7 +13,7 @@ from fewer.engine.boosting.arrays.workspace import NODE, Records, Trees, allocat
 from fewer.engine.boosting.growth import grow_rounds
 from fewer.engine.boosting.stopping import rounds_kept, should_stop, validation_loss
 from fewer.engine.boosting.walk import add_detours, replay
-from fewer.engine.threads import StoppedError
+from fewer.errors import Stopped
 
 Flag = NDArray[np.int32]
 
@@ -30,7 +30,6 @@ class Booster:
     losses: tuple[float, ...]
     scores: Floats  # [output, held-out row], before any link function
     draws_columns: bool
-    stop_flag: Flag
 
     def splits(self, rounds: int) -> Records:
         nodes = self.trees.nodes[: self.trees.starts[rounds * self.fold.n_outputs]]
@@ -56,14 +55,14 @@ class Booster:
 class Detours:
     """A model's held-out scores when some columns are shuffled, from only the trees that use them."""
 
-    def __init__(self, booster: Booster) -> None:
+    def __init__(self, booster: Booster, stop_flag: Flag) -> None:
         fold, self._booster = booster.fold, booster
         starts = booster.trees.starts[: booster.kept * fold.n_outputs + 1]
         columns = booster.trees.nodes["column"][: starts[-1]].astype(np.int64)
         order = np.argsort(columns)
         self._columns, self._trees = columns[order], np.repeat(np.arange(len(starts) - 1), np.diff(starts))[order]
         self._reached = np.empty((len(starts) - 1, booster.scores.shape[1]), np.uint32)
-        _replayed(fold, booster.trees, booster.kept, fold.held.start, booster.stop_flag, self._reached)
+        _replayed(fold, booster.trees, booster.kept, fold.held.start, stop_flag, self._reached)
 
     def scores(self, columns: NDArray[np.int64], donors: NDArray[Any]) -> Floats:
         """If each held-out row had its donor's values in these columns. Donors are rows of the fold."""
@@ -84,7 +83,7 @@ def fit(fold: BinnedFold, columns: NDArray[np.int64], stop_flag: Flag, near: Boo
     """The trees of `near` are kept up to the first that uses a column which has gone. That changes no result."""
     done = 0 if near is None else near.rounds_without(columns)
     if near is not None and done == near.grown:
-        return replace(near, columns=columns, stop_flag=stop_flag)
+        return replace(near, columns=columns)
     settings, stopping, layout = fold.settings, fold.settings.stopping, lay_out(fold, columns)
     rules, work = make_rules(fold, len(layout.seats)), allocate(fold, layout)
     fill_blocks(layout, fold)
@@ -95,7 +94,7 @@ def fit(fold: BinnedFold, columns: NDArray[np.int64], stop_flag: Flag, near: Boo
         rounds, arrays = (done, done + 1 if stopping else settings.rounds), (fold.bins, fold.columns, fold.outcomes)
         done = grow_rounds(rounds, scores, trees, arrays, layout, work, rules, stop_flag)
         if stop_flag[0]:
-            raise StoppedError
+            raise Stopped("max_time")
         if done < rounds[1]:
             trees = _with_room(fold, trees, done)
         elif stopping:
@@ -104,7 +103,7 @@ def fit(fold: BinnedFold, columns: NDArray[np.int64], stop_flag: Flag, near: Boo
     if kept < done:
         scores = _replayed(fold, trees, kept, fold.held.start, stop_flag)
     held, draws = scores[:, fold.held].astype(float) + fold.offset, rules["per_node"][0] < len(layout.seats)
-    return Booster(fold, columns, trees, done, kept, tuple(losses), held, bool(draws), stop_flag)
+    return Booster(fold, columns, trees, done, kept, tuple(losses), held, bool(draws))
 
 
 def _with_room(fold: BinnedFold, trees: Trees | None, rounds: int) -> Trees:
@@ -128,5 +127,5 @@ def _replayed(
     if rounds:
         replay(trees, rounds * fold.n_outputs, fold.bins, (first_row, fold.n_rows), scores, reached, none, stop_flag)
     if stop_flag[0]:
-        raise StoppedError
+        raise Stopped("max_time")
     return scores

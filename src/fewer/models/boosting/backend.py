@@ -253,7 +253,10 @@ class BoostingModel(Model):
             lenders = donors.positions % len(learner.train)
         else:
             lenders = booster.fold.held.start + donors.positions
-        used, detours = np.unique(self._owners[booster.uses(booster.kept)[0] > 0]), Detours(booster)
+        used, detours = (
+            np.unique(self._owners[booster.uses(booster.kept)[0] > 0]),
+            Detours(booster, self._backend.threads.stop_flag),
+        )
         step = max(1, _SCORES_AT_ONCE // booster.scores.size)
         for positions in (used[first : first + step] for first in range(0, len(used), step)):
             scores = [detours.scores(booster.columns[self._owners == position], lenders) for position in positions]

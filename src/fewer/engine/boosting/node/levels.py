@@ -85,6 +85,10 @@ def try_levels(sums: Any, lanes: int, drawn: int, seated: Any, spare: Any, leaf:
             if backwards and not is_grouped:
                 leaf.left_total += sums[lane]
                 members[0] |= np.uint64(1)
+            if rules.by_value and not (backwards and is_grouped):  # XGBoost sends these right
+                leaf.left_total = leaf.total - leaf.left_total
+                for word in range(len(members)):
+                    members[word] = ~members[word]
             leaf.cut, leaf.is_grouped, leaf.gap_goes_left = -1, is_grouped, members[0] & np.uint64(1)
     return valid & lanes
 
