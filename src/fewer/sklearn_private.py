@@ -3,14 +3,23 @@
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from sklearn.utils import _safe_indexing as take_rows
 
-__all__ = ["callback_context", "callbacks_set_on", "check_parameters", "metric_behind", "take_rows"]
+__all__ = ["callback_context", "callbacks_set_on", "check_parameters", "histogram_gains", "metric_behind", "take_rows"]
 
 
 def check_parameters(estimator: Any) -> None:
     """Raise the `ValueError` that `fit` would."""
     estimator._validate_params()
+
+
+def histogram_gains(model: Any) -> np.ndarray:
+    """The whole gain of each feature in a fitted `HistGradientBoosting*`, which numbers its categories first."""
+    nodes = np.concatenate([tree.nodes for trees in model._predictors for tree in trees])
+    splits, width = nodes[nodes["is_leaf"] == 0], model.n_features_in_
+    order = np.arange(width) if model.is_categorical_ is None else np.argsort(~model.is_categorical_, kind="stable")
+    return np.bincount(order[splits["feature_idx"]], splits["gain"], width)
 
 
 def metric_behind(scorer: Any) -> tuple[Callable[..., float], int]:

@@ -75,7 +75,8 @@ def followed(model, X, y, measure=None, **options):
 def assert_same(model, X, y, **options):
     (_, ours), (_, theirs) = followed(model, X, y, **options)
     assert np.ptp(theirs, axis=1).max() > 1e-3
-    assert ours == pytest.approx(theirs, abs=2e-5)
+    # Exact trees cut midway between two values, and the stand-in midway between their bins.
+    assert np.mean(abs(ours - theirs) > 2e-5) <= (0.005 if isinstance(model, MODELS["classic"][:2]) else 0)
 
 
 @pytest.mark.parametrize("is_weighted", [False, True])
@@ -197,6 +198,12 @@ def test_importances_are_the_librarys_own(library, kind):
     for getter in (None, lambda fitted: fitted.feature_importances_):
         (ours, _), (theirs, _) = followed(model, *table(0, categories=True), "model", importance_getter=getter)
         assert ours.importances() == pytest.approx(theirs.importances(), rel=1e-3)
+
+
+@pytest.mark.parametrize("library", MODELS)
+def test_gains_are_the_librarys_own(library):
+    (ours, _), (theirs, _) = followed(model_of(library, rounds=6), *table(0, categories=True), "gain")
+    assert ours.importances() == pytest.approx(theirs.importances(), rel=1e-3)
 
 
 @pytest.mark.parametrize("from_training", [False, True])

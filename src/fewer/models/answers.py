@@ -4,7 +4,8 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-ImportanceKind = Literal["model", "permutation"]
+ImportanceKind = Literal["model", "gain", "permutation"]
+"""Only a booster's "gain" can differ from its "model" importances."""
 
 
 class Scores(NamedTuple):

@@ -17,8 +17,8 @@ from fewer.sklearn_private import check_parameters
 
 Planned = TypeVar("Planned")
 Positions = slice | Sequence[int] | np.ndarray
-Measure = Literal["model", "held-out", "out-of-bag"]
-"""The model's own importances, or permutation importance on those rows."""
+Measure = Literal["model", "gain", "held-out", "out-of-bag"]
+"""The model's own importances, a booster's gain, or permutation importance on those rows."""
 
 KEPT_BYTES = 2**30
 """Models are kept for repair while all of them fit in this, and refitted otherwise. The scores are the same."""

@@ -1,11 +1,13 @@
 """One record for each kind of model: all that the rest of the package may know about it."""
 
+import copy
 import math
 import re
 import sys
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cache
+from operator import attrgetter
 from pkgutil import resolve_name
 from typing import Any, Literal
 
@@ -14,6 +16,7 @@ from sklearn.pipeline import Pipeline
 from fewer.data.problem import Problem
 from fewer.models.backend import Backend
 from fewer.models.plain.numbered_classes import NumberedClasses
+from fewer.sklearn_private import histogram_gains
 
 Listing = Literal["each", "each or 1", "list", "sets", "file"]
 """How a setting names columns: a value for each (0 or 1 if left out), a list, lists of lists, or a file."""
@@ -36,6 +39,12 @@ def _histograms(model: Any, rows: int, features: float) -> float:
     return _rounds(model) * (4e-4 + features * (3e-5 + 3e-9 * rows))
 
 
+def _xgboost_gains(model: Any) -> Any:
+    other = copy.copy(model)
+    other.importance_type = "total_gain"
+    return other.feature_importances_
+
+
 def _listings(**names: str) -> dict[str, Any]:
     return {name: kind.replace("_", " ") for kind, spaced in names.items() for name in spaced.split()}
 
@@ -51,6 +60,8 @@ class Family:
     """The native ones, as `module:Class`. They are imported when needed, and the first that can serve does."""
     ranks_from: float = math.inf
     """From this many columns on, the default search is the model's own elimination, if a backend can serve it."""
+    gains: Callable[[Any], Any] | None = None
+    """For a booster: from a fitted model to the whole gain of each feature's splits."""
     tuned: tuple[str, ...] = ()
     threads: str = ""
     """The parameter to set, if the library takes every core when it is left open."""
@@ -72,6 +83,7 @@ class Family:
 
 SKLEARN_LISTINGS = _listings(each="monotonic_cst", list="categorical_features", sets="interaction_cst")
 _TREES = ("fewer.models.trees.backend:TreeBackend",)
+_BOOSTING = ("fewer.models.boosting.backend:BoostingBackend",)
 FAMILIES = (
     Family(
         "forest",
@@ -93,11 +105,30 @@ FAMILIES = (
     ),
     Family("neighbours", r"sklearn\.neighbors", lambda _, rows, features: 2e-10 * rows**2 * (features + 10)),
     Family("svm", r"sklearn\.svm", lambda _, rows, features: 1e-9 * rows**2 * (features + 10)),
-    Family("histogram boosting", r"sklearn\..*\.HistGradientBoosting", _histograms, most_levels=255),
+    Family(
+        "histogram boosting",
+        r"sklearn\..*\.HistGradientBoosting",
+        _histograms,
+        _BOOSTING,
+        ranks_from=1,
+        gains=histogram_gains,
+        most_levels=255,
+    ),
+    Family(
+        "gradient boosting",
+        r"sklearn\..*\.GradientBoosting",
+        _ensemble,
+        _BOOSTING,
+        ranks_from=1,
+        gains=attrgetter("feature_importances_"),
+    ),
     Family(
         "lightgbm",
         r"lightgbm\.",
         _histograms,
+        _BOOSTING,
+        ranks_from=1,
+        gains=lambda model: model.booster_.feature_importance("gain"),
         threads="n_jobs",
         most_levels=math.inf,
         refuses_names=True,
@@ -114,6 +145,9 @@ FAMILIES = (
         "xgboost",
         r"xgboost\.",
         _histograms,
+        _BOOSTING,
+        ranks_from=1,
+        gains=_xgboost_gains,
         threads="n_jobs",
         most_levels=math.inf,
         refuses_names=True,

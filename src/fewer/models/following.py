@@ -7,6 +7,7 @@ import numpy as np
 from fewer.data.split import Fold
 from fewer.models.answers import ImportanceKind, Step
 from fewer.models.backend import Backend, Donors, Learner, Measure, Model
+from fewer.models.families import family_of
 from fewer.models.judging import Judge, cause_of
 
 ENOUGH_HELD_OUT_ROWS, MAX_HELD_OUT_ROWS = 1000, 10_000
@@ -15,6 +16,8 @@ NO_IMPORTANCES = np.empty(0)
 
 
 def measure_of(backend: Backend, fold: Fold, kind: ImportanceKind | None) -> Measure | None:
+    if kind == "gain" and not family_of(backend.problem.estimator).gains:
+        return "model"
     return kind if kind != "permutation" else "out-of-bag" if backend.can_bag(fold) else "held-out"
 
 

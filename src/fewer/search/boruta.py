@@ -28,7 +28,7 @@ class Boruta(Search):
     rounds : The most fits to make. Columns that are undecided by then are tentative.
     alpha : The significance level of the tests that confirm and reject.
     percentile : The percentile of the copies' importances that a column must beat. Lower is more lenient.
-    importance : "model" or "permutation".
+    importance : "model", "gain" or "permutation".
     keep_tentative : Whether tentative columns are kept with the confirmed ones.
     """
 
@@ -45,7 +45,7 @@ class Boruta(Search):
         require(
             self, "percentile", is_number(self.percentile) and 0 < self.percentile <= 100, "above 0 and at most 100"
         )
-        require_one_of(self, "importance", ("model", "permutation"))
+        require_one_of(self, "importance", ("model", "gain", "permutation"))
         require_one_of(self, "keep_tentative", (True, False))
 
     def run(self, evaluator: Evaluator, given: Handoff, rng: np.random.Generator) -> Handoff:

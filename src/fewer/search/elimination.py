@@ -19,6 +19,7 @@ class Elimination(Search):
     step : How many columns to drop at a time, or what share of them; always at least one. "auto" is half of
         a very wide table, falling to a fifth.
     importance : "permutation" serves any model. "model" takes the model's own importances or coefficients.
+        "gain" is the same but for XGBoost, where it is the sum of the splits' gains and not their mean.
         "distinct" is permutation importance averaged over the steps, less what a stronger column duplicates.
     shrinking : Whether a share is one of the columns that are left, and not of those at the start.
     """
@@ -31,7 +32,7 @@ class Elimination(Search):
     def check(self) -> None:
         holds = self.step == "auto" or is_whole(self.step) or (is_share(self.step) and self.step != 1)
         require(self, "step", holds, "a whole number from 1 up, a share below 1 or 'auto'")
-        require_one_of(self, "importance", ("permutation", "model", "distinct"))
+        require_one_of(self, "importance", ("permutation", "model", "gain", "distinct"))
         require_one_of(self, "shrinking", (True, False))
 
     def run(self, evaluator: Evaluator, given: Handoff, rng: np.random.Generator) -> None:

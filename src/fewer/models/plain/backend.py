@@ -154,14 +154,15 @@ class PlainModel(Model):
         self._learner, self._problem = learner, learner.problem
 
     def fit(self, units: np.ndarray, measure: Measure | None) -> Predictions:
-        self._view = self._learner.view(self._problem.units.columns(units))
+        self._view, self._by_gain = self._learner.view(self._problem.units.columns(units)), measure == "gain"
         self._fitted, self._owners = self._learner.fit(self._view), self._problem.units.of_column[self._view.sources]
         self._owners = np.searchsorted(units, self._owners)
         return self._fitted
 
     def importances(self) -> np.ndarray:
         """Summed over each unit's features."""
-        features, values = own_importances(self._fitted.model, self._view.train, self._problem.importance_getter)
+        getter = self._problem.importance_getter
+        features, values = own_importances(self._fitted.model, self._view.train, getter, self._by_gain)
         return np.bincount(self._owners[features], values, self._owners.max() + 1)
 
     def shuffled(self, donors: Donors) -> Iterator[tuple[Positions, Predictions]]:

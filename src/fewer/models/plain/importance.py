@@ -12,9 +12,11 @@ from fewer.errors import InputError
 from fewer.models.families import family_of, final_model
 
 
-def own_importances(estimator: Any, X: Any, getter: Callable[[Any], np.ndarray] | None) -> tuple[np.ndarray, ...]:
+def own_importances(
+    estimator: Any, X: Any, getter: Callable[[Any], np.ndarray] | None, by_gain: bool = False
+) -> tuple[np.ndarray, ...]:
     """For each importance, the column of X that it belongs to; and the importances."""
-    values = getter(estimator) if getter else _of_model(final_model(estimator))
+    values = getter(estimator) if getter else _of_model(final_model(estimator), by_gain)
     if getter is None and isinstance(estimator, Pipeline):
         return _origins(estimator, Columns(X), len(values)), values
     if len(values) != X.shape[1]:
@@ -28,11 +30,12 @@ def summed_squares(values: Any) -> np.ndarray:
     return np.square(np.atleast_2d(values.toarray() if sparse.issparse(values) else values)).sum(axis=0)
 
 
-def _of_model(model: Any) -> np.ndarray:
+def _of_model(model: Any, by_gain: bool) -> np.ndarray:
     if (coefficients := getattr(model, "coef_", None)) is not None:
         return summed_squares(coefficients)
-    if family_of(model).name == "lightgbm":
-        return model.booster_.feature_importance("gain")  # its default counts splits, which favours noise
+    # LightGBM's own count splits, which favours noise, and histogram boosting has none.
+    if (family := family_of(model)).gains and (by_gain or family.name != "xgboost"):
+        return np.asarray(family.gains(model), float)
     if (importances := getattr(model, "feature_importances_", None)) is None:
         raise InputError(f"{type(model).__name__} has no importances of its own; use permutation importance.")
     return np.asarray(importances, float)
