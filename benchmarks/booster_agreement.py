@@ -27,8 +27,16 @@ _PENALTIES = {"reg_alpha": [0.1, 2], "reg_lambda": [0.5, 10], "subsample": [0.7]
 CHOICES: dict[str, dict[str, list]] = {
     "LightGBM": _SHARED
     | _PENALTIES
-    | {"num_leaves": [7, 63], "min_child_samples": [5, 50], "max_bin": [63], "subsample_freq": [1], "class_weight": ["balanced"]},
-    "XGBoost": _SHARED | _PENALTIES | {"min_child_weight": [0.1, 5], "gamma": [0.5], "max_bin": [64], "colsample_bynode": [0.5]},
+    | {
+        "num_leaves": [7, 63],
+        "min_child_samples": [5, 50],
+        "max_bin": [63],
+        "subsample_freq": [1],
+        "class_weight": ["balanced"],
+    },
+    "XGBoost": _SHARED
+    | _PENALTIES
+    | {"min_child_weight": [0.1, 5], "gamma": [0.5], "max_bin": [64], "colsample_bynode": [0.5]},
     "`HistGradientBoosting*`": {
         "max_iter": [30, 150],
         "learning_rate": [0.03, 0.2],
@@ -55,8 +63,14 @@ def differences(model: Any, X: Any, y: np.ndarray, rng: np.random.Generator) -> 
     train, test = train_test_split(np.arange(len(y)), test_size=1 / 3, stratify=strata, random_state=rng.integers(1000))
     fewer_rows = np.delete(train, rng.choice(len(train), round(len(train) / 100), replace=False))
     scoring = "neg_log_loss" if is_classifier(model) else "neg_root_mean_squared_error"
-    problem, every = pose(model, X, y, cv=[(train, test), (fewer_rows, test)], scoring=scoring), [frozenset(range(X.shape[1]))]
-    ((ours,),), ((theirs, without),) = Fitter(problem, "native").score(every, [0]).values, Fitter(problem, "sklearn").score(every, [0, 1]).values
+    problem, every = (
+        pose(model, X, y, cv=[(train, test), (fewer_rows, test)], scoring=scoring),
+        [frozenset(range(X.shape[1]))],
+    )
+    ((ours,),), ((theirs, without),) = (
+        Fitter(problem, "native").score(every, [0]).values,
+        Fitter(problem, "sklearn").score(every, [0, 1]).values,
+    )
     return ours / theirs - 1, without / theirs - 1
 
 

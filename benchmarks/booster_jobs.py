@@ -41,19 +41,25 @@ def beside_probatus(data: Path, name: str) -> tuple[Row, tuple[float, float]]:
         return get_scorer("roc_auc")(clone(MODEL).fit(X[columns][:cut], y[:cut]), X[columns][cut:], y[cut:])
 
     fewer.Selector(MODEL).fit(X[:200], y[:200])
-    ours, kept = cpu_seconds(lambda: fewer.Selector(MODEL, random_state=0).fit(X[:cut], y[:cut]).get_feature_names_out())
+    ours, kept = cpu_seconds(
+        lambda: fewer.Selector(MODEL, random_state=0).fit(X[:cut], y[:cut]).get_feature_names_out()
+    )
     peer, theirs = cpu_seconds(by_shap)
     own_score, peer_score = held_out(kept), held_out(theirs)
     outcome = f"{own_score:.3f} with {len(kept)} columns; probatus {peer_score:.3f} with {len(theirs)}"
     measured = f"{times(peer / ours)}, in {seconds(ours)}; {outcome}"
-    return {"job": f"beside probatus, {name}", "target": "", "measured": measured}, (peer / ours, own_score - peer_score)
+    return {"job": f"beside probatus, {name}", "target": "", "measured": measured}, (
+        peer / ours,
+        own_score - peer_score,
+    )
 
 
 def two_threads(data: Path) -> Row:
     X, y = with_categories(data, "spambase")
     subsets = [np.flatnonzero(mask) for mask in np.random.default_rng(0).random((40, X.shape[1])) < 0.5]
     (one, alone), (two, shared) = (
-        wall_seconds(lambda n_jobs=n_jobs: fewer.score_subsets(MODEL, X, y, subsets, n_jobs=n_jobs)) for n_jobs in (1, 2)
+        wall_seconds(lambda n_jobs=n_jobs: fewer.score_subsets(MODEL, X, y, subsets, n_jobs=n_jobs))
+        for n_jobs in (1, 2)
     )
     result = "the same scores" if np.array_equal(alone, shared) else "other scores"
     return {"job": "two threads against one", "target": "1.75x, the same", "measured": f"{times(one / two)}, {result}"}
@@ -76,6 +82,10 @@ def run(data: Path) -> Iterator[Row]:
         found.append(figures)
         yield row
     ratios, leads = np.transpose(found)
-    yield {"job": "beside probatus, mean", "target": "10x, no lower", "measured": f"{times(gmean(ratios))}; {leads.mean():+.3f}"}
+    yield {
+        "job": "beside probatus, mean",
+        "target": "10x, no lower",
+        "measured": f"{times(gmean(ratios))}; {leads.mean():+.3f}",
+    }
     yield two_threads(data)
     yield memory()

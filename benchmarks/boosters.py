@@ -43,7 +43,13 @@ TABLES = {
     "secom": True,
 }
 """And whether each has classes."""
-TARGETS = {"LightGBM": "5x", "XGBoost": "5x", "`HistGradientBoosting*`": "10x", "`GradientBoosting*`": "20x", "`RFECV`": "8x"}
+TARGETS = {
+    "LightGBM": "5x",
+    "XGBoost": "5x",
+    "`HistGradientBoosting*`": "10x",
+    "`GradientBoosting*`": "20x",
+    "`RFECV`": "8x",
+}
 FOLDS, REPEATS, WIDEST = 5, 4, 150
 
 
@@ -82,12 +88,17 @@ def many_subsets(model: Any, X: pd.DataFrame, y: np.ndarray) -> float:
 
 
 def elimination(model: Any, frame: pd.DataFrame, y: np.ndarray) -> float:
-    X = frame.apply(lambda column: column.cat.codes if column.dtype == "category" else column).to_numpy(float)[:, :WIDEST]
+    X = frame.apply(lambda column: column.cat.codes if column.dtype == "category" else column).to_numpy(float)[
+        :, :WIDEST
+    ]
     width, folds = X.shape[1], folds_for(model, y)
     with patch.object(type(model), "fit"):
         ours, rfecv = cpu_seconds(lambda: fewer.RFECV(model, cv=folds, engine="native").fit(X, y))
     order, sizes = rfecv.cv_results_["split0_ranking"][0].argsort(), np.linspace(1, width, 6).astype(int)
-    fits = [cpu_seconds(lambda size=size: cross_val_score(clone(model), X[:, order[:size]], y, cv=folds[:1]))[0] for size in sizes]
+    fits = [
+        cpu_seconds(lambda size=size: cross_val_score(clone(model), X[:, order[:size]], y, cv=folds[:1]))[0]
+        for size in sizes
+    ]
     every_size = np.arange(1, width + 1)
     return float(np.interp(np.r_[every_size.repeat(FOLDS), every_size[rfecv.n_features_ :]], sizes, fits).sum() / ours)
 
@@ -97,7 +108,9 @@ def run(data: Path) -> Iterator[Row]:
     ratios = []
     for name, classify in TABLES.items():
         (X, y), models = with_categories(data, name), boosters(classify)
-        ratios.append([*(many_subsets(model, X, y) for model in models.values()), elimination(models["LightGBM"], X, y)])
+        ratios.append(
+            [*(many_subsets(model, X, y) for model in models.values()), elimination(models["LightGBM"], X, y)]
+        )
         yield {"table": f"{name}, {len(y):,} x {X.shape[1]}"} | dict(zip(TARGETS, map(times, ratios[-1]), strict=True))
     yield {"table": "geometric mean"} | dict(zip(TARGETS, map(times, gmean(ratios)), strict=True))
     yield {"table": "target"} | TARGETS

@@ -33,7 +33,10 @@ def make_fold(X, y, n_classes, settings, weights=None, n_validation=0, **columns
     else:
         loss, first = Loss.SQUARED, np.array([np.average(y[:n_train], weights=own)])
     labels = Labels(loss, y[:n_known], None if weights is None else weights[:n_known], first, n_train)
-    return BinnedFold(X.T, X.shape, labels, settings, **columns)
+    fold = BinnedFold(X.shape, labels, settings, **columns)
+    for number, values in enumerate(X.T):
+        fold.add(number, values)
+    return fold
 
 
 def fitted(fold, columns=None, near=None):

@@ -180,7 +180,7 @@ def test_it_stops_early_in_the_librarys_round(library, n_classes):
     name = {"callback": "lightgbm", "auc": "lightgbm", "given rows": "histogram"}.get(library, library)
     model = model_of(name, n_classes, rounds=200, learning_rate=0.5, **parameters)
     (own, ours), (_, theirs) = followed(model, X, y, fit_params=fit_params)
-    assert own._booster.grown < 100
+    assert own.booster.grown < 100
     assert np.median(abs(ours - theirs)) < 1e-4
 
 

@@ -3,7 +3,8 @@
 from functools import partial
 
 import pytest
-from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
+from lightgbm import LGBMRegressor
+from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier, RandomForestRegressor
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
@@ -15,11 +16,13 @@ MODELS = {
     "native tree": (DecisionTreeRegressor(max_depth=4), "native"),
     "native forest": (RandomForestRegressor(8, max_depth=4), "native"),
     "native ridge": (Ridge(), "native"),
+    "native booster": (LGBMRegressor(n_estimators=12, learning_rate=0.5, min_child_samples=5, verbose=-1), "native"),
 }
 CLASSIFIERS = {
     "plain logistic regression": (LogisticRegression(), "sklearn"),
     "native tree": (DecisionTreeClassifier(max_depth=4), "native"),
     "native forest": (RandomForestClassifier(8, max_depth=4, max_features=None), "native"),
+    "native booster": (HistGradientBoostingClassifier(max_iter=20, min_samples_leaf=5, early_stopping=True), "native"),
 }
 
 

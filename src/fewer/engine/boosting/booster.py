@@ -115,7 +115,7 @@ def _with_room(fold: BinnedFold, trees: Trees | None, rounds: int) -> Trees:
     starts = np.zeros(fold.settings.rounds * fold.n_outputs + 1, np.int64)
     larger = Trees(np.empty(size, NODE), np.empty((size, words), np.uint64), starts)
     if trees is not None:
-        larger.nodes[:used], larger.members[:used] = trees.nodes[:used], trees.members[:used]
+        larger.nodes[:used], larger.members[:used, : trees.members.shape[1]] = trees.nodes[:used], trees.members[:used]
         starts[: count + 1] = trees.starts[: count + 1]
     return larger
 

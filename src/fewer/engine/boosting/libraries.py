@@ -5,7 +5,7 @@ from fewer.engine.boosting.arrays.settings import BoostingSettings, Cut, Habits,
 LIGHTGBM = BoostingSettings(
     Habits(
         "greedy",
-        Cut.HIGHEST,
+        cut=Cut.HIGHEST,
         unseen_gap="zero",
         retires_columns=True,
         bounded_gain="children",
@@ -18,7 +18,7 @@ LIGHTGBM = BoostingSettings(
 )
 
 XGBOOST = BoostingSettings(
-    Habits("sketch", moves_unsplit=True, softmax_hessian=lambda n_classes: 2),
+    Habits("sketch", rounds_values=True, moves_unsplit=True, softmax_hessian=lambda n_classes: 2),
     rate=0.3,
     max_depth=6,
     by_level=True,
@@ -41,7 +41,8 @@ HISTOGRAM = BoostingSettings(
 CLASSIC = BoostingSettings(
     Habits(
         "fine",
-        Cut.MIDDLE,
+        rounds_values=True,
+        cut=Cut.MIDDLE,
         counts_rows=True,
         fits_residuals=True,
         moves_unsplit=True,

@@ -86,7 +86,7 @@ class HistogramRecipe(SklearnRecipe):
 
 
 class ClassicRecipe(SklearnRecipe):
-    takes_gaps, reads_categories = False, False
+    takes_gaps, reads_categories, shares_importance = False, False, True
 
     def read(self, given: Given, of_fit: Given) -> BoostingSettings:
         base, patience, tolerance = (

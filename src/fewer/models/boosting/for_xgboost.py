@@ -32,7 +32,7 @@ def _drawn(share: float, available: int) -> int:
 
 
 class XGBoostRecipe(Recipe):
-    versions, rounds_targets = ((3, 1), (4, 0)), True
+    versions, rounds_targets, shares_importance, counts_all_rounds = ((3, 1), (4, 0)), True, True, True
     listed_categories, listed_directions = "feature_types", "monotone_constraints"
 
     def read(self, given: Given, of_fit: Given) -> BoostingSettings:
@@ -49,7 +49,8 @@ class XGBoostRecipe(Recipe):
         if not (isinstance(missing := given.take("missing", math.nan), float) and math.isnan(missing)):
             raise given.refusal("missing", missing)
         self.reads_categories = given.one_of("enable_categorical", False, True)
-        self.own_importance = _IMPORTANCES[given.one_of("importance_type", *_IMPORTANCES)]
+        self.needs_numbered_classes = self.estimator is self.problem.estimator
+        self.own_importance = self.model_importance = _IMPORTANCES[given.one_of("importance_type", *_IMPORTANCES)]
         self._positive = given.number("scale_pos_weight", 1, *self.by_task((1, 1), (1e-9,), ()))
         bounds = self.by_task((-1e12,), (1e-9, 1 - 1e-9), (0,))
         self._base = given.number("base_score", 0, *bounds) if given.has("base_score") else None

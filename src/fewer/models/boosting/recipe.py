@@ -23,15 +23,22 @@ class Recipe(ABC):
     takes_gaps: ClassVar[bool] = True
     rounds_targets: ClassVar[bool] = False
     """To single floats."""
+    shares_importance: ClassVar[bool] = False
+    """Whether importances add up to 1."""
+    counts_all_rounds: ClassVar[bool] = False
+    """Whether they include the rounds that early stopping went back on."""
     listed_categories: ClassVar[str] = ""
     """The names of the setting that says which columns are categories, and below, of the monotone constraints."""
     listed_directions: ClassVar[str] = ""
 
     reads_categories = True
     """Whether a frame's category columns are split as such."""
+    needs_numbered_classes = False
     class_weight: Any = None
     own_importance: Counted | None = "gain"
     """What `feature_importances_` gives."""
+    model_importance: Counted = "gain"
+    """What `importance="model"` gives."""
     validation: tuple[Any, Any] | None = None
     """A table and its target, given for early stopping."""
 

@@ -1,5 +1,6 @@
 """The table as the real model would be given it, one feature at a time."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import narwhals as nw
@@ -22,7 +23,7 @@ class BoostingTable:
     """It refuses a table that the library would read in some other way, or not at all."""
 
     def __init__(self, problem: Problem, recipe: Recipe) -> None:
-        self._problem, self._recipe, table = problem, recipe, problem.columns
+        self._problem, self.recipe, table = problem, recipe, problem.columns
         self._is_raw = problem.encoder is None or problem.encoder.text == "unchanged"
         self.encoder: Any = (
             Encoder(problem.target.task, text="code", most_levels=np.inf) if self._is_raw else problem.encoder
@@ -54,16 +55,18 @@ class BoostingTable:
             is_category[column] = isinstance(encoding, Levels) and encoding.as_code and not self._is_ordered[column]
         return {"is_category": is_category[features.sources], "directions": self._directions[features.sources]}
 
-    def values(self, features: Features, trained: np.ndarray, parts: tuple[np.ndarray, np.ndarray]) -> Any:
-        """Each feature, for the rows of the first part, then of any validation table, then of the second part."""
+    def values(
+        self, features: Features, wanted: np.ndarray, trained: np.ndarray, *parts: np.ndarray
+    ) -> Iterator[tuple]:
+        """The numbers and values of these columns' features: for two parts of the rows, around any validation table."""
         table, step = self._problem.columns, max(1, _CELLS_AT_ONCE // self._problem.columns.n_rows)
-        for columns in np.split(np.arange(table.n_columns), range(step, table.n_columns, step)):
+        for columns in (wanted[first : first + step] for first in range(0, len(wanted), step)):
             whole = self._matrix(table, features, columns)
             extra = self._matrix(self.validation, features, columns) if self.validation else whole[:0]
             fillers = medians(whole[trained]) if self.encoder.fill_gaps else None
-            for feature, own in enumerate(whole.T):
-                values = np.concatenate([own[parts[0]], extra[:, feature], own[parts[1]]])
-                yield values if fillers is None else np.nan_to_num(values, copy=False, nan=fillers[feature])
+            for place, number in enumerate(np.flatnonzero(np.isin(features.sources, columns))):
+                values = np.concatenate([whole[:, place][parts[0]], extra[:, place], whole[:, place][parts[1]]])
+                yield number, values if fillers is None else np.nan_to_num(values, copy=False, nan=fillers[place])
 
     def _matrix(self, table: Columns, features: Features, columns: np.ndarray) -> np.ndarray:
         rows = features.rows if table is features.table else None
@@ -81,8 +84,8 @@ class BoostingTable:
     def _check_raw(self, table: Columns) -> None:
         if not table.is_plain:
             dtypes = nw.from_native(table.X, eager_only=True).schema.dtypes() if table.is_frame else [nw.Object()]
-            is_read = self._recipe.reads_categories and (
-                is_pandas_dataframe(table.X) or self._recipe.settings.habits.bins != "greedy"
+            is_read = self.recipe.reads_categories and (
+                is_pandas_dataframe(table.X) or self.recipe.settings.habits.bins != "greedy"
             )
             for dtype, holds in zip(dtypes, table.holds, strict=False):
                 is_category = is_read and holds == Holds.LEVELS and dtype in (nw.Categorical, nw.Enum)
@@ -97,7 +100,7 @@ class BoostingTable:
     def _check_categories(self, has_list: bool) -> None:
         table, settings, is_levels = (
             self._problem.columns,
-            self._recipe.settings,
+            self.recipe.settings,
             self._problem.columns.holds == Holds.LEVELS,
         )
         keeps_levels, is_histogram = self.encoder.text != "one-hot", settings.habits.bins == "percentiles"

@@ -3,7 +3,6 @@
 Rows are in one order throughout: those that train, those that judge early stopping, and those that are held out.
 """
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -54,9 +53,10 @@ class Labels:
 
 
 class BinnedFold:
+    """A column must be added before it is fitted. Fits may go on while others are added."""
+
     def __init__(
         self,
-        values: Iterable[NDArray[Any]],
         shape: tuple[int, int],
         labels: Labels,
         settings: BoostingSettings,
@@ -64,12 +64,13 @@ class BinnedFold:
         is_category: NDArray[np.bool_] | bool = False,
         directions: NDArray[Any] | int = 0,
     ) -> None:
-        """`values` gives one column at a time, so that no copy of the table is needed."""
         self.labels, self.settings, self.n_rows, self.n_train = labels, settings, shape[0], labels.n_train
-        self.held = slice(len(labels.targets), self.n_rows)
-        self.columns = np.zeros(shape[1], COLUMN)
+        self.held, self._sample = slice(len(labels.targets), self.n_rows), slice(self.n_train)
+        if self.n_train > _BINNED_FROM:
+            self._sample = np.sort(np.random.default_rng(settings.seed).permutation(self.n_train)[:_BINNED_FROM])
+        self.columns: Any = np.zeros(shape[1], COLUMN)
         self.columns["is_category"], self.columns["direction"] = is_category, directions
-        self.bins = self._bin(values)
+        self.bins = Bins(np.empty(shape[::-1], np.uint8), np.empty((0, 0), np.uint16))
         # Scores are single floats, so a numeric target's own offset is kept out of them.
         self.offset = float(labels.first_scores[0]) if labels.loss == Loss.SQUARED else 0.0
         self.outcomes = Outcomes(*np.zeros((2, padded(self.n_train)), np.float32))
@@ -87,32 +88,29 @@ class BinnedFold:
         scores = (self.labels.first_scores - self.offset).astype(np.float32)
         return np.repeat(scores[:, None], padded(self.n_rows), axis=1)
 
-    def _bin(self, columns: Iterable[NDArray[Any]]) -> Bins:
-        settings, habits, sample = self.settings, self.settings.habits, slice(self.n_train)
-        if self.n_train > _BINNED_FROM:
-            sample = np.sort(np.random.default_rng(settings.seed).choice(self.n_train, _BINNED_FROM, replace=False))
-        weights = None if self.labels.weights is None else self.labels.weights[sample]
-        precision = np.float32 if habits.bins in ("sketch", "fine") else np.float64
-        table = np.empty((len(self.columns), self.n_rows), np.uint8)
-        for number, (column, given) in enumerate(zip(self.columns, columns, strict=True)):
-            with np.errstate(over="ignore"):
-                values = np.array(np.asarray(given, precision), np.float64)
-            if column["is_category"]:
-                bins = bin_levels(values, values[: self.n_train], settings)
-                column["bins"] = bins.max() + 1
-            else:
-                edges = find_edges(values[sample], weights, settings)
-                if habits.unseen_gap == "zero" and not np.isnan(values[: self.n_train]).any():
-                    values[np.isnan(values)] = 0
-                bins, column["bins"] = bin_values(values, edges), len(edges) + 2
-            shares = np.bincount(bins[: self.n_train]) / self.n_train
-            column["has_gaps"], column["sameness"] = shares[0] > 0, shares @ shares
-            if column["bins"] > 256:
-                table = table.astype(np.uint16, copy=False)
-            table[number] = bins
-        if table.dtype == np.uint8:
-            return Bins(table, np.empty((0, 0), np.uint16))
-        return Bins(np.empty((0, 0), np.uint8), table)
+    def lacking(self, columns: NDArray[np.int64]) -> NDArray[np.int64]:
+        return columns[self.columns["bins"][columns] == 0]
+
+    def add(self, number: int, given: NDArray[Any]) -> None:
+        settings, habits, column = self.settings, self.settings.habits, self.columns[number]
+        with np.errstate(over="ignore"):
+            values = np.array(np.asarray(given, np.float32 if habits.rounds_values else float), float)
+        if column["is_category"]:
+            bins = bin_levels(values, values[: self.n_train], settings)
+            count = int(bins.max()) + 1
+        else:
+            weights = None if self.labels.weights is None else self.labels.weights[self._sample]
+            edges = find_edges(values[self._sample], weights, settings)
+            if habits.unseen_gap == "zero" and not np.isnan(values[: self.n_train]).any():
+                values[np.isnan(values)] = 0
+            bins, count = bin_values(values, edges), len(edges) + 2
+        if count > 256 and len(self.bins.narrow):
+            wide, is_added = np.empty(self.bins.narrow.shape, np.uint16), self.columns["bins"] > 0
+            wide[is_added] = self.bins.narrow[is_added]
+            self.bins = Bins(np.empty((0, 0), np.uint8), wide)
+        max(self.bins, key=len)[number] = bins
+        shares = np.bincount(bins[: self.n_train]) / self.n_train
+        column["has_gaps"], column["sameness"], column["bins"] = shares[0] > 0, shares @ shares, count
 
 
 def padded(count: int) -> int:

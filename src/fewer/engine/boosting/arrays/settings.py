@@ -39,6 +39,7 @@ class Habits:
     """What a library does that none of its parameters changes."""
 
     bins: Literal["greedy", "percentiles", "sketch", "fine"]
+    rounds_values: bool = False  # to single floats
     cut: Cut = Cut.LOWEST
     unseen_gap: Literal["zero", "larger", "right"] = "right"
     counts_rows: bool = False  # or else a side's rows are estimated from its hessian
