@@ -11,7 +11,7 @@ test: $(VENV)/.installed-dev
 	$(BIN)/pytest -n 2
 
 test-bounds: $(VENV)/.installed-dev
-	NUMBA_BOUNDSCHECK=1 NUMBA_CPU_NAME=generic $(BIN)/pytest -n 2 tests/engine
+	NUMBA_BOUNDSCHECK=1 NUMBA_CPU_NAME=generic $(BIN)/pytest -n 2 tests/engine tests/boosting/test_engine.py
 
 test-wheel:
 	folder=$$(mktemp -d) && trap 'rm -rf "$$folder"' EXIT && \

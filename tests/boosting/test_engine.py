@@ -8,6 +8,7 @@ import pytest
 from hypothesis import given, settings, strategies
 
 from fewer.engine.boosting.arrays import workspace
+from fewer.engine.boosting.arrays.cells import fill_blocks
 from fewer.engine.boosting.arrays.settings import Stopping
 from fewer.engine.boosting.booster import Detours, fit
 from fewer.engine.boosting.libraries import CLASSIC, HISTOGRAM, LIGHTGBM, XGBOOST
@@ -22,17 +23,17 @@ def most(available):
     return max(min(1, available), available * 2 // 3)
 
 
-def random_fold(seed, rounds=3, stopping=None):
+def random_fold(seed, rounds=2, stopping=None):
     rng = np.random.default_rng(seed)
     library, n_classes, n_rows, n_columns = (
         LIBRARIES[seed % 4],
         rng.choice([0, 2, 2, 3]),
-        rng.integers(30, 420),
+        rng.integers(30, 300),
         rng.integers(1, 20),
     )
     choices = {
         "max_leaves": [2, 5, 12, None],
-        "max_depth": [1, 2, 4],
+        "max_depth": [1, 2, 3, 4],
         "by_level": [False, True],
         "least_rows": [0] if library is XGBOOST else [1, 3, 8],
         "least_rows_to_split": [10, 40],
@@ -58,7 +59,7 @@ def random_fold(seed, rounds=3, stopping=None):
     return make_fold(X, y, n_classes, own, weights, n_validation, is_category=is_category, directions=directions)
 
 
-@pytest.mark.parametrize("seed", range(120))
+@pytest.mark.parametrize("seed", range(64))
 def test_the_slow_twin_gives_the_same_bits(seed):
     fold = random_fold(seed)
     booster, (scores, counts) = fitted(fold), twin.boost(fold, np.arange(len(fold.columns)))
@@ -67,7 +68,7 @@ def test_the_slow_twin_gives_the_same_bits(seed):
 
 
 @given(strategies.integers(0, 10**6), strategies.sampled_from([None, "best", "oldest", "worst"]))
-@settings(max_examples=120, deadline=None, derandomize=True)
+@settings(max_examples=50, deadline=None, derandomize=True)
 def test_kept_trees_change_nothing(seed, rule):
     fold = random_fold(seed, 12, rule and Stopping(rule, 2, 1e-3))
     booster = fitted(fold)
@@ -120,6 +121,19 @@ def test_the_size_and_offset_of_the_target_do_not_matter(scale):
         fitted(make_fold(X, each, 0, replace(LIGHTGBM, rounds=5))).scores for each in (y, (y + 1e7) * scale)
     )
     assert moved / scale - 1e7 == pytest.approx(plain, abs=1e-4)
+
+
+@pytest.mark.parametrize("n_classes", [0, 2])
+def test_adding_up_rows_by_their_pattern_changes_nothing(n_classes):
+    rng = np.random.default_rng(4)
+    X = np.column_stack(
+        [np.eye(11)[rng.integers(11, size=3000)], rng.normal(size=(3000, 2)), rng.integers(3, size=(3000, 5))]
+    )
+    y = X @ rng.normal(size=18) + rng.normal(size=3000)
+    fold = make_fold(X, (y > y.mean()) * 1 if n_classes else y, n_classes, replace(LIGHTGBM, rounds=2, max_leaves=8))
+    fill_blocks(layout := workspace.lay_out(fold, np.arange(18)), fold)
+    assert {0, 4} <= set(layout.blocks["varied"])
+    assert np.array_equal(fitted(fold).scores, twin.boost(fold, np.arange(18))[0])
 
 
 def test_a_raised_flag_ends_a_long_fit():

@@ -11,6 +11,7 @@ import numpy as np
 
 from fewer.data.units import Subset, ascending
 from fewer.models.answers import ImportanceKind, Step
+from fewer.models.families import family_of
 from fewer.models.fitter import Fitter
 from fewer.ranking import Ranking
 from fewer.ranking.distinct import DistinctMerit
@@ -67,7 +68,9 @@ def by_elimination(
     The folds go side by side, so that a run that is cut short has a curve to choose from. One after another is quicker,
     and serves a brief job, or one of many small steps whose models cannot all be kept. The questions are the same.
     """
-    fitter, problem, measured = work.fitter, work.fitter.problem, "permutation" if kind == "distinct" else kind
+    fitter, problem = work.fitter, work.fitter.problem
+    # A booster's gain selects as well as its permutation importance, which takes several more fits.
+    measured = kind if kind != "distinct" else "gain" if family_of(problem.estimator).gains else "permutation"
     folds, seconds = [None, *range(len(problem.folds))], np.cumsum([fitter.cost(size) for size in sizes])
     descents, ranks = {}, np.zeros((len(folds), len(problem.units)))
     for fold, pool in zip(folds, pools, strict=True):

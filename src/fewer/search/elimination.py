@@ -20,7 +20,8 @@ class Elimination(Search):
         a very wide table, falling to a fifth.
     importance : "permutation" serves any model. "model" takes the model's own importances or coefficients.
         "gain" is the same but for XGBoost, where it is the sum of the splits' gains and not their mean.
-        "distinct" is permutation importance averaged over the steps, less what a stronger column duplicates.
+        "distinct" is permutation importance, or a booster's gain, averaged over the steps, less what a stronger
+        column duplicates.
     shrinking : Whether a share is one of the columns that are left, and not of those at the start.
     """
 

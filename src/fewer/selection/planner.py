@@ -12,8 +12,8 @@ from fewer.search.base import Search
 EXHAUSTIVE_SECONDS = 2.0
 SEARCH_SECONDS = 5.0
 """What a search of subsets may cost, on one thread."""
-ELIMINATION_SECONDS = 12.0
-"""Past this, a tall table is searched on samples."""
+ELIMINATION_SECONDS, BOOSTER_SECONDS = 12.0, 60.0
+"""Past this, a tall table is searched on samples. Whoever picks a booster waits longer for each real fit."""
 SAMPLE_ROWS = (4_000, 16_000)
 NARROW = 30
 """Up to this many columns, a forward search can try them all at every move without fitting much noise."""
@@ -53,7 +53,9 @@ def _automatic(evaluator: Evaluator) -> Plan:
     # Whether a model ranks for itself does not depend on the engine that was asked for.
     fastest = fitter if fitter.engine == "native" else fitter.with_problem(evaluator.problem, "auto")
     elimination_seconds = (evaluator.n_folds + 1) * sum(map(fastest.cost, sizes))
-    ranks_from = family_of(evaluator.problem.estimator).ranks_from if fastest.engine == "native" else math.inf
+    family = family_of(evaluator.problem.estimator)
+    ranks_from = family.ranks_from if fastest.engine == "native" else math.inf
+    is_booster = family.gains is not None and n_units >= ranks_from
 
     count, seconds = evaluator.every_cost(frozenset(range(n_units)))
     if count <= evaluator.evaluations_left and (
@@ -63,7 +65,8 @@ def _automatic(evaluator: Evaluator) -> Plan:
         return Plan([Exhaustive()], f"exhaustive search, since {there_are}")
 
     samples = [rows for rows in SAMPLE_ROWS if 2 * rows <= n_rows]
-    if n_units >= ranks_from and (elimination_seconds <= ELIMINATION_SECONDS or not samples):
+    is_quick = elimination_seconds <= (BOOSTER_SECONDS if is_booster else ELIMINATION_SECONDS)
+    if n_units >= ranks_from and (is_quick or not samples):
         screen = ", screened by an F-test" if n_units > len(evaluator.problem.folds[0].train) else ""
         return Plan([Elimination("auto", "distinct")], f"elimination by importance less overlap{screen}")
 
@@ -72,9 +75,12 @@ def _automatic(evaluator: Evaluator) -> Plan:
     if ranks_from > 1 and affordable >= FEWEST_EVALUATIONS and (n_units <= NARROW or n_rows >= 2 * n_units):
         return _search_subsets(n_units, int(affordable), samples[0] if samples else None)
 
-    stages: list[Search] = [Shortlist(rows, keep=0.5) for rows in samples[:-1]]
-    stages += [Shortlist(samples[-1] if samples else None), Finalists()]
+    stages: list[Search] = [Shortlist(rows, keep=0.5) for rows in (samples if is_booster else samples[:-1])]
     on = f" on {' and then '.join(f'{rows:,}' for rows in samples)} rows" if samples else ""
+    if is_booster:
+        stages.append(Elimination("auto", "distinct"))
+        return Plan(stages, f"elimination by a quick forest{on}, then by the model on all rows")
+    stages += [Shortlist(samples[-1] if samples else None), Finalists()]
     return Plan(stages, f"elimination by a quick forest{on}, then its finalists scored by the model on all rows")
 
 
