@@ -4,7 +4,8 @@ On at most 3,000 rows of each table under Boosted trees, and its first 100 colum
 and with two seeded draws of its parameters. The score is held-out log loss or RMSE on a third of the rows. *Ours* is
 the stand-in's difference from the library's score, and *1% fewer rows* that of the library itself without a random 1%
 of its training rows, both as shares of the score. The target is a difference no larger than the library's own, and a
-signed mean (where above zero is worse) within two standard errors of zero.
+signed mean (where above zero is worse) within two standard errors of zero. A fit is left out if it fails, or if it diverges
+on either side, which a rare class makes a matter of chance.
 """
 
 import warnings
@@ -22,6 +23,8 @@ from fewer.models.fitter import Fitter
 from fewer.selection.posing import pose
 
 DRAWS = 2
+DIVERGED = 3
+"""The factor between two losses."""
 _SHARED = {"n_estimators": [30, 150], "learning_rate": [0.03, 0.2], "max_depth": [2, 5]}
 _PENALTIES = {"reg_alpha": [0.1, 2], "reg_lambda": [0.5, 10], "subsample": [0.7], "colsample_bytree": [0.6]}
 CHOICES: dict[str, dict[str, list]] = {
@@ -82,10 +85,11 @@ def run(data: Path) -> Iterator[Row]:
             (X, y), model = with_categories(data, name, 3000), boosters(classify)[library]
             for each in (model, *(drawn(model, choices, rng) for _ in range(DRAWS))):
                 found.append(differences(each, X.iloc[:, :100], y, rng))
-        ours, own = np.transpose(found)
+        is_sound = (np.abs(np.log1p(found)) < np.log(DIVERGED)).all(axis=1)
+        ours, own = np.array(found)[is_sound].T
         yield {
             "library": library,
-            "fits": f"{len(ours)}",
+            "fits": f"{len(ours)} of {len(found)}",
             "the same to four digits": f"{np.sum(abs(ours) < 1e-4)}",
             "ours: mean, largest": f"{abs(ours).mean():.2%}, {abs(ours).max():.1%}",
             "1% fewer rows": f"{abs(own).mean():.2%}, {abs(own).max():.1%}",

@@ -5,6 +5,7 @@ Each cell is scikit-learn's CPU time over ours, on one thread and 3 folds, for t
 timed on one fold at three sizes and interpolated over the fits that we made. Forests have 10 trees. The last column is
 the row's lowest ratio against scikit-learn-intelex's forests, where the target is 2x. Nothing was tuned on these
 simulated tables. Ridge regresses on the class code.
+Gradient boosting has 10 rounds. LightGBM has 20, is its own peer, and has a target of 5x.
 """
 
 import warnings
@@ -15,9 +16,10 @@ from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
+from lightgbm import LGBMClassifier
 from sklearn.base import clone
 from sklearn.datasets import make_classification
-from sklearn.ensemble import ExtraTreesClassifier, RandomForestClassifier
+from sklearn.ensemble import ExtraTreesClassifier, GradientBoostingClassifier, RandomForestClassifier
 from sklearn.linear_model import Ridge
 from sklearn.model_selection import cross_val_score
 from sklearn.tree import DecisionTreeClassifier
@@ -32,6 +34,8 @@ MODELS = {
     "forest": RandomForestClassifier(10, random_state=0),
     "extra trees": ExtraTreesClassifier(10, random_state=0),
     "ridge": Ridge(),
+    "LightGBM": LGBMClassifier(n_estimators=20, n_jobs=1, verbose=-1, random_state=0),
+    "gradient boosting": GradientBoostingClassifier(n_estimators=10, random_state=0),
 }
 SEARCHES = ("exhaustive", "forward", "backward", "hill-climbing", "annealing", "genetic", "pareto", "random")
 
@@ -102,7 +106,7 @@ def run(data: Path) -> Iterator[Row]:
             jobs, row = [*searches(model, X, y), *drop_ins(model, one_hot(X), y)], {"table": table, "model": name}
             for job in jobs:
                 ratio = peer_seconds(model, job, y) / job.seconds
-                row[job.name] = f"**{times(ratio)}**" if ratio < 10 else times(ratio)
+                row[job.name] = f"**{times(ratio)}**" if ratio < (5 if name == "LightGBM" else 10) else times(ratio)
             if intel := getattr(sklearnex.ensemble, type(model).__name__, None):
                 peer = intel(10, random_state=0, n_jobs=1)
                 row["Intel"] = times(min(peer_seconds(peer, job, y) / job.seconds for job in jobs))

@@ -223,6 +223,13 @@ def test_shuffled_predictions_are_the_librarys_own(library, from_training):
         assert np.mean(abs(predictions - theirs[position]) < 1e-4) > 0.98
 
 
+def test_values_that_the_library_cannot_tell_apart_or_hold_are_of_no_use_here_either():
+    X, y = table(0)
+    assert_same(model_of("classic"), X.assign(a=X["a"] * 1e-7), y)
+    with pytest.raises(ValueError, match="cannot hold"):
+        next(followed(model_of("xgboost"), X.assign(a=X["a"] * 1e60), y))
+
+
 def test_a_class_that_the_training_rows_lack_gets_no_chance():
     X, y = table(4)
     y[:1200][y[:1200] == 1] = 0

@@ -15,6 +15,7 @@ MOST_BINS = 2**13
 
 _ZERO = float(np.float32(1e-35))  # LightGBM's bin for zero reaches so far to each side
 _EXTREMES = 16
+_CLOSEST = 1e-7  # scikit-learn's exact trees do not cut between closer values
 
 
 def find_edges(values: Floats, weights: Floats | None, settings: BoostingSettings) -> Floats:
@@ -33,17 +34,22 @@ def find_edges(values: Floats, weights: Floats | None, settings: BoostingSetting
             return _around_zero(distinct, counts, most - (not present.all()), settings.least_bin_rows)
         case "sketch":
             return np.nextafter(_sketched(distinct, counts, most), -np.inf)
-        case _ if len(distinct) <= most:
-            return _between(distinct[:-1], distinct[1:])
         case "percentiles":
-            return _percentiles(distinct, counts, most)
+            return (
+                _between(distinct[:-1], distinct[1:]) if len(distinct) <= most else _percentiles(distinct, counts, most)
+            )
         case "fine":
-            # Exact trees often cut off a few extreme rows, so those keep a bin each.
-            ranks = np.cumsum(counts)
-            ends = np.searchsorted(ranks, np.linspace(0, ranks[-1], most - 2 * _EXTREMES, endpoint=False))
-            ends = np.r_[:_EXTREMES, ends, len(distinct) - 1 - _EXTREMES : len(distinct) - 1]
-            ends = np.unique(np.minimum(ends, len(distinct) - 2))
-            return _between(distinct[ends], distinct[ends + 1])
+            return _fine(distinct, counts, most)
+
+
+def _fine(distinct: Floats, counts: Floats, most: int) -> Floats:
+    """For exact trees. They often cut off a few extreme rows, so those keep a bin each."""
+    ends = np.flatnonzero(np.diff(distinct) > _CLOSEST)
+    if len(ends) >= most:
+        ranks = np.cumsum(counts)[ends]
+        places = np.searchsorted(ranks, np.linspace(0, ranks[-1], most - 2 * _EXTREMES, endpoint=False))
+        ends = np.unique(ends[np.r_[:_EXTREMES, places, -_EXTREMES:0]])
+    return _between(distinct[ends], distinct[ends + 1])
 
 
 def _between(lower: Floats, upper: Floats) -> Floats:

@@ -95,6 +95,8 @@ class BinnedFold:
         settings, habits, column = self.settings, self.settings.habits, self.columns[number]
         with np.errstate(over="ignore"):
             values = np.array(np.asarray(given, np.float32 if habits.rounds_values else float), float)
+        if habits.rounds_values and np.isinf(values).any():
+            raise ValueError("a column has a value beyond ±3.4e38, which this model cannot hold")
         if column["is_category"]:
             bins = bin_levels(values, values[: self.n_train], settings)
             count = int(bins.max()) + 1
