@@ -4,8 +4,8 @@ On at most 3,000 rows of each table under Boosted trees, and its first 100 colum
 and with two seeded draws of its parameters. The score is held-out log loss or RMSE on a third of the rows. *Ours* is
 the stand-in's difference from the library's score, and *1% fewer rows* that of the library itself without a random 1%
 of its training rows, both as shares of the score. The target is a difference no larger than the library's own, and a
-signed mean (where above zero is worse) within two standard errors of zero. A fit is left out if it fails, or if it diverges
-on either side, which a rare class makes a matter of chance.
+signed mean (where above zero is worse) within two standard errors of zero. A fit is left out if it fails, or if it
+diverges on either side, which a rare class makes a matter of chance.
 """
 
 import warnings

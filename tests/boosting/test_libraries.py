@@ -139,14 +139,16 @@ def test_rows_are_counted_exactly_past_the_bits_that_hold_the_count():
     ("library", "parameters"),
     [
         ("lightgbm", {"categorical_column": [2]}),
+        ("lightgbm", {"categorical_feature": [2]}),
         ("xgboost", {"feature_types": list("qqcq")}),
         ("histogram", {"categorical_features": [2]}),
     ],
 )
-def test_numbers_may_be_named_as_categories(library, parameters):
+@pytest.mark.parametrize("kind", [np.array, pd.DataFrame])
+def test_numbers_may_be_named_as_categories(library, parameters, kind):
     X, y = table(0)
     X["c"] = np.digitize(y, [-1, 0, 1, 2, 3]) * 5 % 7
-    assert_same(model_of(library, rounds=3, **parameters), X.to_numpy(), y)
+    assert_same(model_of(library, rounds=3, **parameters), kind(X), y)
 
 
 @pytest.mark.parametrize("kind", ["text", "ordered", "polars", "dates"])

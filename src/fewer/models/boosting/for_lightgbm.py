@@ -74,7 +74,7 @@ def _drawn(share: float, available: int) -> int:
 
 
 class LightGBMRecipe(Recipe):
-    versions, rounds_targets = ((4, 0), (5, 0)), True
+    versions, rounds_targets, knows_only_pandas = ((4, 0), (5, 0)), True, True
     listed_categories = "categorical_feature cat_feature categorical_column cat_column categorical_features"
     listed_directions = "monotone_constraints mc monotonic_cst monotone_constraint"
 

@@ -43,6 +43,7 @@ def _rounded_up(share: float, available: int) -> int:
 
 class HistogramRecipe(SklearnRecipe):
     own_importance, listed_categories, listed_directions = None, "categorical_features", "monotonic_cst"
+    list_replaces_dtypes = True
 
     def read(self, given: Given, of_fit: Given) -> BoostingSettings:
         base, self._stops = self.read_shared(given, HISTOGRAM), given.take("early_stopping")
@@ -57,12 +58,13 @@ class HistogramRecipe(SklearnRecipe):
             if self.estimator.scoring is None or not (self.validation or self._share_aside):
                 raise UnhonouredError("it stops early, but not by its loss on validation rows")
         given.ignore("scoring")
+        self.most_levels = given.whole("max_bins", 0)
         return replace(
             base,
             rounds=given.whole("max_iter", 0),
             least_rows=given.whole("min_samples_leaf", 0),
             l2=given.number("l2_regularization", 0),
-            max_bins=given.whole("max_bins", 0),
+            max_bins=self.most_levels,
             per_node=partial(_rounded_up, given.share("max_features")),
             stopping=Stopping("oldest", given.whole("n_iter_no_change", 0), given.number("tol", 0)),
         )

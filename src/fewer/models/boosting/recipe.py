@@ -31,6 +31,12 @@ class Recipe(ABC):
     """The names of the setting that says which columns are categories, and below, of the monotone constraints."""
     listed_directions: ClassVar[str] = ""
 
+    knows_only_pandas: ClassVar[bool] = False
+    """Whether it reads categories from no other frame, and an ordered one as a number."""
+    list_replaces_dtypes: ClassVar[bool] = False
+    """Whether the listed categories are the only ones. If not, the list and the dtypes must agree."""
+
+    most_levels = 4000
     reads_categories = True
     """Whether a frame's category columns are split as such."""
     needs_numbered_classes = False

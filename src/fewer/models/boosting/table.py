@@ -15,7 +15,6 @@ from fewer.models.boosting.given import UnhonouredError
 from fewer.models.boosting.recipe import Recipe
 from fewer.models.plain.column_lists import ColumnLists
 
-MOST_LEVELS = 4000
 _CELLS_AT_ONCE = 2**22
 
 
@@ -41,7 +40,7 @@ class BoostingTable:
         self._is_ordered = np.zeros(table.n_columns, bool)
         if self._is_raw:
             self._check_raw(table)
-            if recipe.settings.habits.bins == "greedy" and is_pandas_dataframe(table.X):
+            if recipe.knows_only_pandas and is_pandas_dataframe(table.X):
                 self._is_ordered[:] = [getattr(dtype, "ordered", False) for dtype in table.X.dtypes]
         self._check_categories(listed is not None)
         if table.has_gaps and not recipe.takes_gaps and not self.encoder.fill_gaps:
@@ -85,7 +84,7 @@ class BoostingTable:
         if not table.is_plain:
             dtypes = nw.from_native(table.X, eager_only=True).schema.dtypes() if table.is_frame else [nw.Object()]
             is_read = self.recipe.reads_categories and (
-                is_pandas_dataframe(table.X) or self.recipe.settings.habits.bins != "greedy"
+                is_pandas_dataframe(table.X) or not self.recipe.knows_only_pandas
             )
             for dtype, holds in zip(dtypes, table.holds, strict=False):
                 is_category = is_read and holds == Holds.LEVELS and dtype in (nw.Categorical, nw.Enum)
@@ -98,15 +97,11 @@ class BoostingTable:
                 raise UnhonouredError("the table has infinite values")
 
     def _check_categories(self, has_list: bool) -> None:
-        table, settings, is_levels = (
-            self._problem.columns,
-            self.recipe.settings,
-            self._problem.columns.holds == Holds.LEVELS,
-        )
-        keeps_levels, is_histogram = self.encoder.text != "one-hot", settings.habits.bins == "percentiles"
+        table, recipe = self._problem.columns, self.recipe
+        is_levels, keeps_levels = table.holds == Holds.LEVELS, self.encoder.text != "one-hot"
         is_category = self._is_listed | (is_levels & keeps_levels & ~self._is_ordered)
         if has_list and (self._is_raw or self.encoder.text != "code") and not table.all_numbers:
-            agrees = (is_levels <= self._is_listed) if is_histogram else (is_levels == self._is_listed)
+            agrees = (is_levels <= self._is_listed) if recipe.list_replaces_dtypes else (is_levels == self._is_listed)
             if not (agrees.all() and keeps_levels) or self._is_ordered.any():
                 raise UnhonouredError("its list of categories differs from the table's")
         if not np.isin(self._directions, (-1, 0, 1)).all() or self._directions[is_category].any():
@@ -123,7 +118,7 @@ class BoostingTable:
             else:
                 count = largest = min(len(table.levels(column)[1]) - 1, self.encoder.most_levels)
             # XGBoost keeps a bin for every number up to the largest.
-            if (largest if settings.levels.by_value else count) > (settings.max_bins if is_histogram else MOST_LEVELS):
+            if (largest if recipe.settings.levels.by_value else count) > recipe.most_levels:
                 raise UnhonouredError(f"{table.name(column)!r} has too many levels")
 
     def _like_the_table(self, X: Any) -> Columns:
