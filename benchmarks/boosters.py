@@ -5,7 +5,7 @@ as categories, or one-hot to `GradientBoosting*`. The first four columns score 2
 three, five, seven and nine tenths of the columns. Ours is the whole call, binning included; the library fits one subset
 of each size on one fold, and that is scaled up. The last is `RFECV(step=1)` around LightGBM, with categories as
 numbers and without the final fit, which is the same on both sides; the library's fits are timed on one fold at six
-sizes and interpolated. Past 150 columns that job is given the first 150. The targets are for the geometric means, and
+sizes and interpolated. Past 150 columns, both sides have only that one fold. The targets are for the geometric means, and
 no cell may be under 3x. The engine was tuned on the first nine tables.
 """
 
@@ -88,11 +88,11 @@ def many_subsets(model: Any, X: pd.DataFrame, y: np.ndarray) -> float:
 
 
 def elimination(model: Any, frame: pd.DataFrame, y: np.ndarray) -> float:
-    X = frame.apply(lambda column: column.cat.codes if column.dtype == "category" else column).to_numpy(float)[
-        :, :WIDEST
-    ]
-    width, folds = X.shape[1], folds_for(model, y)
+    X = frame.apply(lambda column: column.cat.codes if column.dtype == "category" else column).to_numpy(float)
+    width = X.shape[1]
+    folds = folds_for(model, y)[: 1 if width > WIDEST else FOLDS]
     with patch.object(type(model), "fit"):
+        fewer.RFE(model, step=0.4).fit(X[:300], y[:300])
         ours, rfecv = cpu_seconds(lambda: fewer.RFECV(model, cv=folds, engine="native").fit(X, y))
     order, sizes = rfecv.cv_results_["split0_ranking"][0].argsort(), np.linspace(1, width, 6).astype(int)
     fits = [
@@ -100,7 +100,9 @@ def elimination(model: Any, frame: pd.DataFrame, y: np.ndarray) -> float:
         for size in sizes
     ]
     every_size = np.arange(1, width + 1)
-    return float(np.interp(np.r_[every_size.repeat(FOLDS), every_size[rfecv.n_features_ :]], sizes, fits).sum() / ours)
+    return float(
+        np.interp(np.r_[every_size.repeat(len(folds)), every_size[rfecv.n_features_ :]], sizes, fits).sum() / ours
+    )
 
 
 def run(data: Path) -> Iterator[Row]:

@@ -20,6 +20,7 @@ from xgboost import XGBClassifier, XGBRegressor
 
 from fewer import InputError
 from fewer.data.split import Fold
+from fewer.data.target import Target
 from fewer.models.backend import Donors
 from fewer.models.fitter import Fitter
 from fewer.selection.posing import pose
@@ -283,7 +284,7 @@ def test_tables_that_a_library_reads_its_own_way_go_to_it():
     cases = {
         "sparse": pose(model, sparse.csr_array(X), y),
         "infinite": pose(model, X.replace(X["a"][0], np.inf), y),
-        "too far": pose(model, X, np.r_[1e11, y[1:]]),
+        "too far": replace(pose(model, X, y), target=Target.of(np.r_[1e11, y[1:]], "regression")),
         "init_score": pose(model, X, y, fit_params={"init_score": y}),
     }
     for reason, problem in cases.items():

@@ -43,10 +43,11 @@ class Booster:
 
     def rounds_without(self, columns: NDArray[np.int64]) -> int:
         """How many rounds a fit on only these columns would grow just as they are."""
-        if self.draws_columns or not np.isin(columns, self.columns, kind="table").all():
+        is_gone = np.zeros(len(self.fold.columns) + 1, np.bool_)  # the last is for leaves
+        is_gone[self.columns] = True
+        if self.draws_columns or not is_gone[columns].all():
             return self.grown if np.array_equal(columns, self.columns) else 0
-        is_gone = np.ones(len(self.fold.columns) + 1, np.bool_)
-        is_gone[columns] = is_gone[-1] = False
+        is_gone[columns] = False
         starts = self.trees.starts[: self.grown * self.fold.n_outputs + 1 : self.fold.n_outputs]
         first_use = np.append(is_gone[self.trees.nodes["column"][: starts[-1]]], True).argmax()
         return int(np.searchsorted(starts, first_use, "right")) - 1
@@ -74,8 +75,8 @@ class Detours:
             np.unique(np.concatenate([self._trees[first:last] for first, last in ranges])),
             booster.scores.copy(),
         )
-        swap, forks = (is_swapped, np.array(donors, np.int64)), np.empty(most_nodes(fold), np.int64)
-        add_detours(booster.trees, users, fold.bins, fold.held.start, self._reached, swap, forks, scores)
+        swap, forks = (fold.held.start, is_swapped, np.array(donors, np.int64)), np.empty(most_nodes(fold), np.int64)
+        add_detours(booster.trees, users, fold.bins, self._reached, _walkers(len(donors)), swap, forks, scores)
         return scores
 
 
@@ -123,9 +124,15 @@ def _with_room(fold: BinnedFold, trees: Trees | None, rounds: int) -> Trees:
 def _replayed(
     fold: BinnedFold, trees: Trees, rounds: int, first_row: int, stop_flag: Flag, reached: Any = _NO_LEAVES
 ) -> NDArray[np.float32]:
-    scores, none = fold.first_scores(), np.zeros(len(fold.columns), np.bool_)
+    scores, swap = fold.first_scores(), (first_row, np.empty(0, np.bool_), np.empty(0, np.int64))
     if rounds:
-        replay(trees, rounds * fold.n_outputs, fold.bins, (first_row, fold.n_rows), scores, reached, none, stop_flag)
+        walkers = _walkers(fold.n_rows - first_row)
+        replay(trees, rounds * fold.n_outputs, fold.bins, scores, reached, walkers, swap, stop_flag)
     if stop_flag[0]:
         raise Stopped("max_time")
     return scores
+
+
+def _walkers(count: int) -> tuple[NDArray[np.uint32], NDArray[np.uint32]]:
+    """For each row its node, and the rows that are still on their way."""
+    return np.empty(count, np.uint32), np.empty(count, np.uint32)

@@ -41,7 +41,7 @@ class BoostingLearner(Learner):
         backend, rows = self.backend, self._rows
         features = backend.features(rows, self._table.encoder)
         owners = backend.problem.units.of_column[sources := features.sources]
-        columns = np.flatnonzero(np.isin(owners, units, kind="table"))
+        columns = np.flatnonzero(np.bincount(units, minlength=len(backend.problem.units))[owners])
         with self._lock:
             fold, known = self._kept or self._empty_fold(features)
             self._kept = (fold, known) if self.keeps_bins else None
