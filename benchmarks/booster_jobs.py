@@ -34,7 +34,7 @@ def beside_probatus(data: Path, name: str) -> tuple[Row, tuple[float, float]]:
 
     def by_shap() -> Any:
         search = ShapRFECV(MODEL, step=0.2, cv=5, scoring="roc_auc", n_jobs=1, random_state=0)
-        search.fit(X[:cut], y[:cut])
+        search.fit(X[:cut], y[:cut], check_additivity=False)
         return search.get_reduced_features_set("best")
 
     def held_out(columns: Any) -> float:

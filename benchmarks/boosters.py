@@ -5,8 +5,8 @@ as categories, or one-hot to `GradientBoosting*`. The first four columns score 2
 three, five, seven and nine tenths of the columns. Ours is the whole call, binning included; the library fits one subset
 of each size on one fold, and that is scaled up. The last is `RFECV(step=1)` around LightGBM, with categories as
 numbers and without the final fit, which is the same on both sides; the library's fits are timed on one fold at six
-sizes and interpolated. Past 150 columns, both sides have only that one fold. The targets are for the geometric means, and
-no cell may be under 3x. The engine was tuned on the first nine tables.
+sizes and interpolated. Past 150 columns, both sides have only that one fold. The targets are for the geometric means,
+and no cell may be under 3x. The engine was tuned on the first nine tables.
 """
 
 import warnings
