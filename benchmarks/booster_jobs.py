@@ -1,10 +1,10 @@
 """Whole jobs around LightGBM.
 
-`Selector(LGBMClassifier())` runs beside probatus's `ShapRFECV`, which drops a fifth of the columns at each step as in
-its own manual, and keeps the size with the best mean score. Both select with 5 folds on 70% of at most 5,000 rows, and
-LightGBM is scored on the rest by ROC AUC. Those are CPU times on one thread. Threads are compared by the clock, on 40
-subsets. Memory is the peak that NumPy and Python allocate beyond a float32 table, while every fold of a default
-`Selector` is binned and scored with all columns.
+`Selector(LGBMClassifier())` runs beside probatus's `ShapRFECV`, which drops a fifth of the columns at each step, keeps
+the size with the best mean score, and is told to use the quicker, path-dependent SHAP values. Both select with 5 folds
+on 70% of at most 5,000 rows, and LightGBM is scored on the rest by ROC AUC. Those are CPU times on one thread. Threads
+are compared by the clock, on 40 subsets. Memory is the peak that NumPy and Python allocate beyond a float32 table,
+while 5 folds are binned and scored with all columns.
 """
 
 import tracemalloc
@@ -34,7 +34,7 @@ def beside_probatus(data: Path, name: str) -> tuple[Row, tuple[float, float]]:
 
     def by_shap() -> Any:
         search = ShapRFECV(MODEL, step=0.2, cv=5, scoring="roc_auc", n_jobs=1, random_state=0)
-        search.fit(X[:cut], y[:cut], check_additivity=False)
+        search.fit(X[:cut], y[:cut], check_additivity=False, feature_perturbation="tree_path_dependent")
         return search.get_reduced_features_set("best")
 
     def held_out(columns: Any) -> float:

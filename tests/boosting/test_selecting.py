@@ -69,7 +69,7 @@ def test_on_a_large_table_a_forest_only_screens(monkeypatch):
 
 @pytest.mark.parametrize(
     ("library", "importance"),
-    [("lightgbm", "permutation"), ("xgboost", "gain"), ("histogram", "model"), ("classic", "model")],
+    [("lightgbm", "model"), ("xgboost", "gain"), ("histogram", "model"), ("classic", "permutation")],
 )
 def test_boruta_goes_by_the_boosters_own_importances(library, importance):
     X, y = with_noise(0, categories=True)

@@ -5,7 +5,6 @@ from functools import cached_property
 from weakref import WeakKeyDictionary
 
 import numpy as np
-from sklearn.utils.multiclass import type_of_target
 
 from fewer.data.problem import Problem
 from fewer.data.split import Fold
@@ -122,7 +121,7 @@ def _check_outcomes(problem: Problem, recipe: Recipe) -> None:
     if len(target) > MOST_ROWS:
         raise UnhonouredError(f"the table has over {MOST_ROWS:,} rows")
     if target.n_classes:
-        if target.n_classes < 2 or type_of_target(target.classes) not in ("binary", "multiclass"):
+        if target.n_classes < 2 or (target.classes.dtype.kind == "f" and (target.classes % 1).any()):
             raise UnhonouredError("the target is not two or more classes")
         if recipe.needs_numbered_classes and target.classes.tolist() != list(range(target.n_classes)):
             raise UnhonouredError("the classes are not numbered from 0")

@@ -12,6 +12,7 @@ from fewer.data.units import Subset, ascending
 from fewer.engine.boosting.arrays.fold import BinnedFold, Labels
 from fewer.engine.boosting.arrays.settings import Loss
 from fewer.engine.boosting.booster import Booster, Detours, fit
+from fewer.errors import Stopped
 from fewer.models.backend import Backend, Batch, Donors, Learner, Measure, Model, Positions
 from fewer.models.boosting.table import BoostingTable
 from fewer.models.predictions import Predictions, Probabilities, Values
@@ -38,7 +39,7 @@ class BoostingLearner(Learner):
 
     def fit(self, units: np.ndarray, near: Booster | None) -> tuple[Booster, np.ndarray]:
         """The model, and the unit of each of its features. Columns are binned when they are first needed."""
-        backend, rows = self.backend, self._rows
+        backend, rows, stop_flag = self.backend, self._rows, self.backend.threads.stop_flag
         features = backend.features(rows, self._table.encoder)
         owners = backend.problem.units.of_column[sources := features.sources]
         columns = np.flatnonzero(np.bincount(units, minlength=len(backend.problem.units))[owners])
@@ -47,9 +48,10 @@ class BoostingLearner(Learner):
             self._kept = (fold, known) if self.keeps_bins else None
             lacking = np.unique(sources[fold.lacking(columns)])
             for number, values in self._table.values(features, lacking, rows.train, known, rows.test):
-                backend.threads.check()
+                if stop_flag[0]:
+                    raise Stopped("max_time")
                 fold.add(number, values)
-        return fit(fold, columns, backend.threads.stop_flag, near), owners[columns]
+        return fit(fold, columns, stop_flag, near), owners[columns]
 
     def predictions(self, scores: np.ndarray) -> Predictions:
         """From [model, output, row]."""
