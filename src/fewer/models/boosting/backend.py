@@ -30,7 +30,7 @@ _RECIPES: dict[str, type[Recipe]] = {
     }.items()
     for task in ("Classifier", "Regressor")
 }
-_KEPT_BINS_BYTES, _KEPT_BYTES_PER_CELL = 2**28, 3
+_KEPT_BINS_BYTES, _KEPT_BYTES_PER_CELL = 2**28, 2
 """Folds keep their bins while those fit in the larger of these. Other folds bin for each fit, with the same result."""
 
 
