@@ -3,7 +3,8 @@
 from functools import partial
 
 import pytest
-from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
+from lightgbm import LGBMRegressor
+from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier, RandomForestRegressor
 from sklearn.linear_model import ElasticNet, Lasso, LogisticRegression, Ridge, RidgeClassifier
 from sklearn.svm import SVC, SVR, LinearSVC
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
@@ -19,6 +20,7 @@ MODELS = {
     "native lasso": (Lasso(0.01), "native"),
     "native elastic net": (ElasticNet(0.01), "native"),
     "native SVR": (SVR(kernel="linear"), "native"),
+    "native booster": (LGBMRegressor(n_estimators=12, learning_rate=0.5, min_child_samples=5, verbose=-1), "native"),
 }
 CLASSIFIERS = {
     "plain logistic regression": (LogisticRegression(), "sklearn"),
@@ -28,6 +30,7 @@ CLASSIFIERS = {
     "native ridge classifier": (RidgeClassifier(), "native"),
     "native tree": (DecisionTreeClassifier(max_depth=4), "native"),
     "native forest": (RandomForestClassifier(8, max_depth=4, max_features=None), "native"),
+    "native booster": (HistGradientBoostingClassifier(max_iter=20, min_samples_leaf=5, early_stopping=True), "native"),
 }
 
 
