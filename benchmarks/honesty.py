@@ -58,7 +58,7 @@ def noise() -> Iterator[Row]:
 
 def true_score(table: pl.DataFrame, new: pl.DataFrame, seed: int) -> float:
     X, y = table.drop("y")[:400], table["y"][:400]
-    model = Selector(random_state=seed).fit(X, y).to_pipeline().fit(X, y)
+    model = Selector("auto", random_state=seed).fit(X, y).to_pipeline().fit(X, y)
     return roc_auc_score(new["y"], model.predict_proba(new)[:, 1])
 
 

@@ -5,17 +5,13 @@ from contextlib import nullcontext
 import numpy as np
 from sklearn.dummy import DummyRegressor
 
-from fewer import Selector
 from fewer.evaluation.evaluator import Evaluator
 from fewer.evaluation.limits import Limits
 from fewer.models.answers import Importances, Scores, Step
 from fewer.models.fitter import Fitter
 from fewer.running.budget import Budget
 from fewer.selection.chain import Chain
-from fewer.selection.options import Options
 from fewer.selection.posing import pose
-
-BEST = Options.of(vars(Selector(size="best")))
 
 
 class ScriptedFitter(Fitter):
@@ -40,13 +36,13 @@ class ScriptedFitter(Fitter):
 
 def scripted(score, width, *, smallest=1, largest=None, keep=(), costs=None, evaluations=None, importance=None, seed=0):
     problem = pose(DummyRegressor(), np.zeros((4, width)), np.arange(4.0), cv=2, seed=seed)
-    limits = Limits(max(smallest, len(keep)), largest or width, frozenset(keep), costs)
+    limits = Limits(max(smallest, len(keep)), largest or width, frozenset(keep), costs, shrinks=False)
     return Evaluator(ScriptedFitter(problem, score, importance), limits, Budget(evaluations))
 
 
 def run(stages, score, width, **options):
     """The finished chain, with its `evaluator` and last `handoff`."""
-    chain = Chain(stages if isinstance(stages, list) else [stages], scripted(score, width, **options), BEST)
+    chain = Chain(stages if isinstance(stages, list) else [stages], scripted(score, width, **options))
     chain.run(lambda name: nullcontext())
     return chain
 

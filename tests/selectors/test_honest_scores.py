@@ -145,7 +145,7 @@ def test_every_outer_fold_is_asked_the_question_of_the_whole_table(rng, monkeypa
     monkeypatch.setattr(study, "run_selection", lambda problem, *rest: asked.append(problem) or run(problem, *rest))
     y = np.where(rng.random(1100) < np.where(np.arange(1100) < 550, 0.75, 0.15), "yes", "no")
     table = pd.DataFrame({"when": np.arange(1100), "x": rng.normal(size=1100), "y": y})
-    report = fewer.select(table, "y", time="when", scoring="recall", random_state=0)
+    report = fewer.select(table, "y", time="when", scoring="recall", model="forest", random_state=0)
     assert report.findings.positive_class == "yes"
     assert any(problem.target.counts["yes"] > problem.target.counts["no"] for problem in asked)
     assert {problem.target.classes[problem.target.positive] for problem in asked} == {"yes"}

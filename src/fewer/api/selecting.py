@@ -43,7 +43,7 @@ def select(
     levels : select single one-hot levels, not whole columns.
     out : a folder for the result, the report and a checkpoint from which the same call resumes.
     command : the command line to show in the report.
-    model : another name for `estimator`.
+    model : another name for `estimator`. By default it is "auto": a forest, a booster or a linear model.
     split : "shuffled" overrides a split by group or time that the data suggests.
     folds, repeats : of the outer folds and of each search's own. A splitter given as `cv` makes both.
     min_present : set aside columns that are filled in a smaller share of the rows.
@@ -53,7 +53,9 @@ def select(
     After Ctrl-C it raises a `KeyboardInterrupt` whose `report` holds the best so far.
     """
     request = Request.of({"only": only, "drop": drop, "group": group, "time": time, "levels": levels} | options)
-    return carry_out(_report, data, target, request, out, command, request.changed())
+    recorded, model = request.changed(), request.selector["estimator"]
+    request = replace(request, selector=request.selector | {"estimator": "auto" if model is None else model})
+    return carry_out(_report, data, target, request, out, command, recorded)
 
 
 def compare(

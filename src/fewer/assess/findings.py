@@ -159,6 +159,8 @@ class SearchSummary:
     """One sentence: which rule chose the size, and what that cost."""
     front: list[FrontPoint]
     progress: list[Improvement]
+    model_choice: str = ""
+    """Which family of models won and by how much, if there was a choice."""
 
 
 @dataclass(frozen=True)

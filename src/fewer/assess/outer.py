@@ -49,7 +49,8 @@ class Outer:
             for fold, selection in enumerate(selections):
                 study.run.stop_if_halted()
                 subset, model = selection.subset, selection.tuned
-                scores = [study.held_out_with_all(fold), study.held_out(subset, fold)]
+                scores = [study.held_out(study.everything, fold, selection.model_for_all)]
+                scores.append(study.held_out(subset, fold, selection.problem.estimator))
                 tuned = np.nan if model is None else study.held_out(subset, fold, model)
                 self.results.append(FoldResult(subset, study.baseline[fold], *scores, tuned))
 

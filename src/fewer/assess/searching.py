@@ -24,6 +24,7 @@ def describe_search(selection: Selection, scale: Scale) -> SearchSummary:
             for size in sorted(sizes)
         ],
         progress=_progress(selection.history, list(front), sign),
+        model_choice=selection.standings.sentence(scale.label, sign) if selection.standings else "",
     )
 
 

@@ -19,6 +19,8 @@ def assess_selection(study: Study, provenance: Provenance) -> tuple[Findings, Se
     run, outer, leaks = study.run, Outer(study), remarks.leaks_in(study)
     run.n_parts = len(study.problem.folds) + 1
     final, selector = study.select_on_all("all rows", study.options)
+    if final.standings:
+        study.settle_on(final.standings.winner.model)
     evidence, times, timing_note = Evidence(final.subset), {}, ""
     with run.budget.until_stopped():
         run.stop_if_halted()
@@ -31,7 +33,7 @@ def assess_selection(study: Study, provenance: Provenance) -> tuple[Findings, Se
         evidence.relate(study)
         run.announce("refitting without each column")
         evidence.losses = losses_without(study, evidence.ranked)
-        models = {"all": (selector.model_, study.everything), "selected": (selector.model_, final.subset)}
+        models = {"all": (final.model_for_all, study.everything), "selected": (selector.model_, final.subset)}
         if selector.tune:
             models["tuned"] = final.tuned, final.subset
         times, timing_note = time_models(study, models)

@@ -1,6 +1,5 @@
 """A table, a way to select from it, and the outer folds on which that way is judged."""
 
-from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -15,6 +14,8 @@ from fewer.data.split import N_FOLDS
 from fewer.data.target import Target
 from fewer.data.units import Subset
 from fewer.errors import InputError
+from fewer.models.named import with_own
+from fewer.models.plain.intake import with_model
 from fewer.running.work import Work
 from fewer.selection.options import Options
 from fewer.selection.posing import pose, with_folds
@@ -43,10 +44,12 @@ class Study:
         self.problem = with_folds(self.whole.take(self.rows), self.layout.take(self.rows), self.seed + 1)
         raise_errors = self.options.error_score == "raise"
         self.fitter = run.workers.fitter(self.problem, self.options.engine, raise_errors=raise_errors)
+        self._first_fitter = self.fitter
         self.scale = Scale.of(self.problem.metric)
         self.names = [self.problem.units.name(unit) for unit in range(len(self.problem.units))]
         self.everything: Subset = frozenset(range(len(self.names)))
-        self._with_all: dict[int, float] = {}
+        self._judges: dict[str, Work] = {}
+        self._scores: dict[tuple[str, Subset, int], float] = {}
 
     def select_on_all(self, part: str, options: Options) -> tuple[Selection, Selector]:
         run, selector = self.run, Selector(**self.parameters)
@@ -63,17 +66,23 @@ class Study:
         run.finish(part, budget)
         return selection
 
-    def held_out(self, subset: Subset, fold: int, model: Any = None) -> float:
-        """The score on one outer fold's test rows, of the study's model or of another."""
-        work = self._judging
-        if model is not None:
-            work = self.run.work(work.fitter.with_problem(replace(self.problem, estimator=model)))
-        return float(work.all_scores([subset], [fold], None).values[0, 0])
+    def settle_on(self, model: Any) -> None:
+        """Explain the columns by this model, which won on all rows. Each outer fold still chooses its own."""
+        if model is not self.problem.estimator:
+            self.problem = with_own(self.problem, model)
+            self.fitter = self.fitter.with_problem(self.problem)
 
-    def held_out_with_all(self, fold: int) -> float:
-        if fold not in self._with_all:
-            self._with_all[fold] = self.held_out(self.everything, fold)
-        return self._with_all[fold]
+    def held_out(self, subset: Subset, fold: int, model: Any) -> float:
+        """The score on one outer fold's test rows: the real model's, where the backend only approximates it."""
+        key = "" if model is self.whole.estimator else repr(model.get_params())
+        if key not in self._judges:
+            fitter = self._first_fitter
+            fitter = fitter.with_problem(with_model(fitter.problem, model)) if key else fitter
+            real = fitter if fitter.backend.is_exact else fitter.with_problem(fitter.problem, "sklearn")
+            self._judges[key] = self.run.work(real)
+        if (key, subset, fold) not in self._scores:
+            self._scores[key, subset, fold] = float(self._judges[key].all_scores([subset], [fold], None).values[0, 0])
+        return self._scores[key, subset, fold]
 
     @cached_property
     def work(self) -> Work:
@@ -90,12 +99,6 @@ class Study:
     @property
     def test_to_train(self) -> float:
         return float(np.mean([len(test) / len(train) for train, test in self.problem.folds]))
-
-    @cached_property
-    def _judging(self) -> Work:
-        """The real model's, where the backend only approximates it."""
-        fitter = self.fitter
-        return self.work if fitter.backend.is_exact else self.run.work(fitter.with_problem(self.problem, "sklearn"))
 
     def _check_enough(self, target: Target) -> None:
         label, fewest = min(target.counts.items(), key=lambda each: each[1], default=(None, 0))

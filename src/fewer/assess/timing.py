@@ -4,7 +4,7 @@ import time
 import warnings
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -15,6 +15,7 @@ from fewer.data.split import Fold
 from fewer.data.units import Subset
 from fewer.models.families import family_of, final_model
 from fewer.models.plain.backend import PlainBackend, View
+from fewer.models.plain.intake import with_model
 
 RUNS = 3
 MOST_ROWS = 5_000
@@ -36,8 +37,9 @@ def time_models(study: Study, models: dict[str, tuple[Any, Subset]]) -> tuple[di
     trees = int(np.clip(TREE_CELLS // (len(rows) * width), *TREES))
     trials = {}
     for name, (model, subset) in models.items():
-        view = View(problem, Fold(rows, rows[:0]), problem.units.columns(subset))
-        timed, factor = PlainBackend(replace(problem, estimator=model), study.fitter.threads).estimator(view), 1.0
+        posed = problem if model is problem.estimator else with_model(problem, model)
+        view = View(posed, Fold(rows, rows[:0]), problem.units.columns(subset))
+        timed, factor = PlainBackend(posed, study.fitter.threads).estimator(view), 1.0
         if family_of(timed).name == "forest" and timed is final_model(timed) and timed.n_estimators > trees:
             factor = timed.n_estimators / trees
             timed.set_params(n_estimators=trees, oob_score=False)

@@ -82,7 +82,7 @@ class ColumnOptions:
 @dataclass(frozen=True, kw_only=True)
 class Scoring:
     model: Annotated[str | None, option("NAME")] = None
-    """forest (the default), tree, linear, boosting, lightgbm, xgboost or knn."""
+    """auto (the default of select), forest, tree, linear, boosting, lightgbm, xgboost or knn."""
     scoring: Annotated[str | None, option("NAME", "--metric")] = None
     """A scikit-learn scorer's name, or mse, rmse, capped_rmse, mae or log_loss. By default it suits the task."""
     task: Annotated[Literal["auto", "classification", "regression"] | None, option("NAME")] = None
@@ -105,9 +105,9 @@ class Scoring:
 @dataclass(frozen=True, kw_only=True)
 class LimitOptions:
     size: Annotated[Any, Parameter(metavar="N", converter=_size)] = None
-    """auto (the default) is the smallest set within a tolerance; best is the top score; or a number."""
+    """auto (the default) weighs score against size; best is the top score; or a number."""
     max_loss: Annotated[float | None, Parameter(metavar="LOSS", validator=(_finite, Number(gte=0)))] = None
-    """The tolerance of --size auto, in the metric's units."""
+    """Keep the smallest set within this loss of the best score, in the metric's units."""
     min_features: Annotated[int | None, _counting("N", gte=1)] = None
     """Keep at least this many columns."""
     max_features: Annotated[int | None, _counting("N", gte=1)] = None

@@ -45,11 +45,18 @@ class Problem:
     """From a fitted estimator to one importance per feature, in place of our own reading of it."""
     notes: Sequence[str] = ()
     """What the user should know about how it was posed."""
+    rivals: Sequence[Any] = ()
+    """Other estimators, of which the folds may prefer one to `estimator`."""
 
     @cached_property
     def widths(self) -> np.ndarray:
         """About how many features each unit becomes. It is for estimates: every fold learns its own encoding."""
         return np.bincount(self.units.of_column, Features(self.columns, self.target).widths).astype(np.intp)
+
+    @cached_property
+    def n_independent(self) -> int:
+        """How many rows, or groups of rows, the folds have to go by."""
+        return self.columns.n_rows if self.split.groups is None else len(np.unique(self.split.groups))
 
     @property
     def follows_time(self) -> bool:

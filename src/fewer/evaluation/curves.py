@@ -10,6 +10,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from fewer.data.units import Subset, ascending
+from fewer.evaluation.limits import Limits
 from fewer.models.answers import ImportanceKind, Step
 from fewer.models.families import family_of
 from fewer.models.fitter import Fitter
@@ -18,7 +19,7 @@ from fewer.ranking.distinct import DistinctMerit
 from fewer.ranking.elimination import Descent, eliminate
 from fewer.running.work import Work
 
-EliminationKind = ImportanceKind | Literal["distinct"]
+EliminationKind = ImportanceKind | Literal["distinct", "priced"]
 FEW_SIZES, BRIEF_SECONDS = 25, 5.0
 
 
@@ -61,7 +62,7 @@ def by_ranks(work: Work, ranks: np.ndarray, sizes: Sequence[int], required: Subs
 
 
 def by_elimination(
-    work: Work, pools: Sequence[Subset], sizes: Sequence[int], kind: EliminationKind, required: Subset
+    work: Work, pools: Sequence[Subset], sizes: Sequence[int], kind: EliminationKind, limits: Limits
 ) -> Iterator[Stretch]:
     """The model's own ranking, whose fits also give the scores.
 
@@ -70,12 +71,14 @@ def by_elimination(
     """
     fitter, problem = work.fitter, work.fitter.problem
     # A booster's gain selects as well as its permutation importance, which takes several more fits.
-    measured = kind if kind != "distinct" else "gain" if family_of(problem.estimator).gains else "permutation"
+    worth = "gain" if family_of(problem.estimator).gains else "permutation"
+    measured = worth if kind in ("distinct", "priced") else kind
+    prices = np.maximum(limits.costs, limits.least_cost) if kind == "priced" and limits.costs is not None else None
     folds, seconds = [None, *range(len(problem.folds))], np.cumsum([fitter.cost(size) for size in sizes])
     descents, ranks = {}, np.zeros((len(folds), len(problem.units)))
     for fold, pool in zip(folds, pools, strict=True):
-        merit = DistinctMerit(problem, problem.fold(fold).train, pool) if kind == "distinct" else None
-        descents[fold] = Descent(pool, sizes, required, merit)
+        merit = DistinctMerit(problem, problem.fold(fold).train, pool, prices) if measured != kind else None
+        descents[fold] = Descent(pool, sizes, limits.required, merit)
 
     def descend(*some: int | None) -> Iterator[int]:
         def fit_each(rank: bool) -> list[Step]:
@@ -89,11 +92,11 @@ def by_elimination(
     in_turn = work.n_machines == 1 and fitter.engine == "native" and (is_brief or is_crowded)
     for first in range(0, len(folds), at_once := len(folds) if is_brief else fitter.threads.count) if in_turn else ():
         fitter.map(lambda fold: list(descend(fold)), folds[first : first + at_once])
-        ranks[0, descents[None].pool] = descents[None].lifetimes
+        ranks[0, descents[None].pool] = descents[None].merits
         yield Stretch(sizes[0], None, ranks, "", min(1, (first + at_once) / len(folds)))
     for step, size in enumerate(sizes if in_turn else descend(*folds)):
         for merits, descent in zip(ranks, descents.values(), strict=True) if step == 0 or not in_turn else ():
-            merits[descent.pool] = descent.lifetimes
+            merits[descent.pool] = descent.merits
         scores = np.array([descents[fold].scores[step] for fold in folds[1:]])
         error = next((each.error for each in descents.values() if each.error), "")
         yield Stretch(size, scores, ranks, error, 1 if in_turn else seconds[step] / seconds[-1])

@@ -15,7 +15,10 @@ from fewer.evaluation.every_subset import EverySubset, Walked, walk
 from fewer.evaluation.history import MAX_ROWS, History
 from fewer.evaluation.limits import Limits
 from fewer.evaluation.racing import MIN_FOLDS, race
+from fewer.evaluation.size_rule import Choice, Rescore, SizeRule
+from fewer.evaluation.standings import Standings
 from fewer.models.answers import ImportanceKind, Importances, Scores
+from fewer.models.families import family_of
 from fewer.models.fitter import Fitter
 from fewer.models.named import with_quick_forest
 from fewer.ranking import RANKINGS, Ranking
@@ -52,6 +55,9 @@ class Evaluator:
         self.history = History(self.problem.units.of_column, self.limits)
         self.notes: list[str] = []
         """Sentences for the user."""
+        self.rankings: dict[str, np.ndarray] = {}
+        """The [fold, unit] merits that each family of models has given so far, by the family's name."""
+        self.standings: Standings | None = None
         self._racing = racing and self.n_folds >= MIN_FOLDS
         self._work = Work(fitter, workers or Workers(), checkpoint, self.budget)
         self._all_units = frozenset(range(self.n_units))
@@ -89,6 +95,10 @@ class Evaluator:
             self._means[key] = self.history.add([subset], [key], scores, self.stage)[0]
         self.history.note_error(errors.get(0, ""))
         return Candidate(subset, float(scores.mean()), scores[0], self.stage) if np.isfinite(scores).all() else None
+
+    def seconds(self, sizes: Iterable[int]) -> float:
+        """An estimate for scoring these sizes on the fastest engine, so that no plan depends on the one asked for."""
+        return self.n_folds * sum(map(self.fitter.fastest.cost, sizes))
 
     def every_cost(self, pool: Subset) -> tuple[int, float]:
         """How many subsets `score_every` would score, and an estimate of its seconds on one thread."""
@@ -139,7 +149,10 @@ class Evaluator:
     ) -> list[Candidate]:
         """The curve of the model's own elimination from the whole pool. `before` is as for `rank`."""
         sizes = self._affordable(sorted({len(pool), *(size for size in sizes if size < len(pool))}, reverse=True))
-        return self._record(by_elimination(self._work, self._pools(pool, before), sizes, kind, self.required))
+        points = self._record(by_elimination(self._work, self._pools(pool, before), sizes, kind, self.limits))
+        if self.ranks is not None:
+            self.rankings["priced" if kind == "priced" else family_of(self.problem.estimator).name] = self.ranks
+        return points
 
     def importances(
         self, subset: Subset, kind: ImportanceKind = "permutation", shadow_seed: int | None = None
@@ -153,23 +166,36 @@ class Evaluator:
         return found
 
     def proxy(self, n_rows: int | None = None) -> "Evaluator":
-        """An evaluator of a quick forest on the same folds and clock, whose candidates are never the answer.
-
-        With `n_rows` it sees only a sample of the table.
-        """
+        """An evaluator `beside` this one, of a quick forest. With `n_rows` it sees only a sample of the table."""
         if n_rows not in self._proxies:
-            problem, work = with_quick_forest(self.problem.sampled(n_rows) if n_rows else self.problem), self._work
-            fitter = self.fitter.with_problem(problem, "auto")
-            proxy = Evaluator(fitter, self.limits, self.budget, workers=work.workers, checkpoint=work.checkpoint)
-            proxy._on_progress, proxy.advance = self._report, self.advance
-            self._proxies[n_rows] = proxy
+            problem = with_quick_forest(self.problem.sampled(n_rows) if n_rows else self.problem)
+            self._proxies[n_rows] = self.beside(self.fitter.with_problem(problem, "auto"))
+            self._proxies[n_rows].advance = self.advance
         self._proxies[n_rows].begin(self.stage)
         return self._proxies[n_rows]
 
-    def rescore(self, subsets: Sequence[Subset], fitter: Fitter) -> np.ndarray:
+    def beside(self, fitter: Fitter | None = None) -> "Evaluator":
+        """One on the same clock, of this fitter or another, whose candidates are not the answer until admitted."""
+        shared = {"racing": self._racing, "workers": self._work.workers, "checkpoint": self._work.checkpoint}
+        other = Evaluator(fitter or self.fitter, self.limits, self.budget, **shared)
+        other._on_progress, other.rankings = self._on_progress, self.rankings
+        other.begin(self.stage)
+        return other
+
+    def admit(self, point: Candidate) -> None:
+        """Record a point that was scored `beside` this evaluator, as if on a curve of its own."""
+        keys = [pack(point.subset, self.n_units)]
+        self.history.add([point.subset], keys, point.fold_scores[None], point.stage, on_curve=True)
+
+    def become(self, other: "Evaluator") -> None:
+        """Go on with another's model, and with its candidates in place of those so far."""
+        self.fitter, self.problem, self._work = other.fitter, other.problem, other._work
+        self.history, self._means, self._raced = other.history, other._means, other._raced
+
+    def rescore(self, subsets: Sequence[Subset], fitter: Fitter, near: Subset | None = None) -> np.ndarray:
         """[subset, fold] by a fitter with other folds or parameters; outside the history and `max_evaluations`."""
         work = Work(fitter, self._work.workers, self._work.checkpoint, self.budget)
-        return work.all_scores(subsets, range(len(fitter.problem.folds)), None, self._on_progress).values
+        return work.all_scores(subsets, range(len(fitter.problem.folds)), near, self._on_progress).values
 
     @property
     def front(self) -> list[Candidate]:
@@ -179,6 +205,16 @@ class Evaluator:
     @property
     def best(self) -> Candidate | None:
         return self.history.best
+
+    @property
+    def rule(self) -> SizeRule:
+        return SizeRule(self.limits, self.problem.n_independent)
+
+    def choice(self, rescore: Rescore | None = None) -> Choice | None:
+        """What the size rule makes of the candidates so far."""
+        if self.best is None or not self.limits.shrinks:
+            return None if self.best is None else Choice(self.best, self.best)
+        return self.rule.choose(self.front if self.costs is None else self.history.best_by_cost, rescore)
 
     @property
     def evaluations_left(self) -> float:

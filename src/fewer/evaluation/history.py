@@ -101,6 +101,12 @@ class History(Mapping[str, np.ndarray]):
                 self.offer(Candidate(subsets[row], score, scores[row].copy(), stage))
         return means
 
+    def put_first(self, winner: Candidate) -> None:
+        """Record a candidate that beat the best of its size in a match of their own, whatever their scores here."""
+        self.extend(self._rows_of(winner)._replace(on_curve=not self.has_subsets), 1, 0)
+        self.best_by_size.pop(winner.size, None)
+        self.offer(winner)
+
     def note_error(self, cause: str) -> None:
         self.first_error = self.first_error or cause
 

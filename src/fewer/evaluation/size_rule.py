@@ -1,4 +1,4 @@
-"""How many columns to keep: the best score, or a smaller set that comes close to it."""
+"""How many columns to keep: the set with the highest `smoothed score - price * log2(cost)`."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -7,16 +7,14 @@ import numpy as np
 
 from fewer.data.units import Subset
 from fewer.evaluation.candidate import Candidate
+from fewer.evaluation.limits import Limits
 
-PRICE_OF_HALVING = 0.005
-"""The share of the best score that half as many columns may cost. An error may grow by twice this share."""
-SHARE_OF_SHORTFALL = 0.1
-"""Near a perfect score a small loss is many more mistakes, so the price is at most this share of the gap to 1.
-
-The gap counts one mistake more, since a perfect score on a few rows is partly luck.
-"""
-MOST_HALVINGS = 5
-"""Caps the tolerance at this many prices, however noisy the folds and however many columns would go."""
+PRICE_OF_HALVING = 0.013
+"""What half as many columns may cost, as a share of an error, or of `sqrt(s * (1 - s))` for a score between 0 and 1."""
+BANDWIDTH = 0.8
+"""Of the smoothing, in doublings of the size."""
+FEW, MOST_ERRORS = 300, 4
+"""With this many independent rows or groups, a rival must win by one standard error; with fewer, by more."""
 MAX_RESCORED = 12
 
 Rescore = Callable[[Sequence[Subset]], np.ndarray]
@@ -41,59 +39,76 @@ class Choice:
         loss, tolerance = (
             np.format_float_positional(each, 2, fractional=False, trim="-") for each in (self.loss, self.tolerance)
         )
+        kept = f"{'a cheaper ' * (self.chosen.size == self.best.size)}{self.chosen.size:,}"
         return (
-            f"Kept {self.chosen.size:,} rather than the best-scoring {self.best.size:,}, at a cost of {loss} "
+            f"Kept {kept} rather than the best-scoring {self.best.size:,}, at a cost of {loss} "
             f"on {folds}; the tolerance was {tolerance}."
         )
 
 
-def smallest_within_tolerance(
-    front: Sequence[Candidate],
-    cost: Callable[[Subset], float],
-    max_loss: float | None,
-    rescore: Rescore | None,
-    n_rows: int,
-) -> Choice:
-    """`front` has the cheapest first. `rescore` gives [subset, fold] on folds that the search has not seen.
+@dataclass(frozen=True)
+class SizeRule:
+    limits: Limits
+    n_independent: int
+    """Rows, or groups if there are any."""
 
-    With `max_loss`, the answer is the cheapest set within it. Without, a set must earn its loss by what it saves.
-    """
-    scores, on_fresh_folds = np.array([each.fold_scores for each in front]), False
-    if rescore is not None and len(contenders := _contenders(scores, max_loss, n_rows)) > 1:
-        fresh = rescore([front[position].subset for position in contenders])
-        if on_fresh_folds := bool(np.isfinite(fresh).all()):
-            front, scores = [front[position] for position in contenders], fresh
-    means = scores.mean(axis=1)
-    best = int(np.argmax(means))
-    tolerance = MOST_HALVINGS * _price(means[best], n_rows) if max_loss is None else max_loss
-    allowed = means >= means[best] - tolerance - 1e-12 * abs(means[best])
-    if max_loss is None:
-        costs = np.array([cost(each.subset) for each in front])
-        doublings = np.log2(np.maximum(costs, costs[costs > 0].min(initial=1) / 2))
-        net = means - 2 * _unsteadiness(scores) - _price(means[best], n_rows) * doublings
-        chosen = int(np.argmax(np.where(allowed, net, -np.inf)[: best + 1]))
-    else:
-        chosen = int(np.argmax(allowed))
-    return Choice(front[chosen], front[best], float(means[best] - means[chosen]), tolerance, on_fresh_folds)
+    def choose(self, front: Sequence[Candidate], rescore: Rescore | None = None) -> Choice:
+        """`front` has the cheapest first. `rescore` gives [subset, fold] on folds that the search has not seen."""
+        scores, on_fresh_folds = np.array([each.fold_scores for each in front]), False
+        if rescore is not None and len(contenders := self._contenders(front, scores)) > 1:
+            fresh = rescore([front[position].subset for position in contenders])
+            if on_fresh_folds := bool(np.isfinite(fresh).all()):
+                front, scores = [front[position] for position in contenders], fresh
+        means = scores.mean(axis=1)
+        best = int(np.argmax(means))
+        if (tolerance := self.limits.max_loss) is not None:
+            chosen = int(np.argmax(means >= means[best] - tolerance - 1e-12 * abs(means[best])))
+        else:
+            doublings = self.doublings(front)
+            worth = smoothed(means, doublings, standard_error(scores[best])) - self.price(means[best]) * doublings
+            # On the folds that chose it, the top score may be a lucky one, and a larger set the better.
+            chosen = int(np.argmax(worth[: best + 1] if on_fresh_folds else worth))
+            # The most that the chosen set could have trailed by, and still have won.
+            tolerance = float(means[best] - means[chosen] + worth[chosen] - worth[best])
+        return Choice(front[chosen], front[best], float(means[best] - means[chosen]), tolerance, on_fresh_folds)
+
+    def price(self, best: float) -> float:
+        """The gap to 1 counts one mistake more, since a perfect score on a few rows is partly luck."""
+        scale = np.sqrt(best * (1 - best + 1 / self.n_independent)) if 0 < best <= 1 else abs(best)
+        return PRICE_OF_HALVING * float(scale) if self.limits.shrinks and self.limits.max_loss is None else 0.0
+
+    def doublings(self, candidates: Sequence[Candidate]) -> np.ndarray:
+        return np.log2(np.maximum([self.limits.cost(each.subset) for each in candidates], self.limits.least_cost))
+
+    def doubt(self, rival: Candidate) -> float:
+        """By how much it must beat the safe choice. Picking among many on few rows or groups fits noise."""
+        return standard_error(rival.fold_scores) * min(FEW / self.n_independent, MOST_ERRORS)
+
+    def _contenders(self, front: Sequence[Candidate], scores: np.ndarray) -> np.ndarray:
+        """The positions that might be chosen on other folds, thinned evenly, with the best always among them."""
+        means, doublings = scores.mean(axis=1), self.doublings(front)
+        best = int(np.argmax(means))
+        tolerance = self.limits.max_loss or self.price(means[best]) * np.maximum(doublings[best] - doublings, 0)
+        error = standard_error(scores[best]) if scores.shape[1] > 1 else np.inf
+        near = np.flatnonzero(means >= means[best] - tolerance - 3 * error)
+        picks = np.geomspace(1, len(near), MAX_RESCORED).round().astype(int) - 1
+        return near if len(near) <= MAX_RESCORED else np.union1d(near[picks], [best])
 
 
-def _price(best: float, n_rows: int) -> float:
-    price = PRICE_OF_HALVING * float(best if best > 0 else -2 * best)
-    return min(price, SHARE_OF_SHORTFALL * float(1 - best + 1 / n_rows)) if 0 < best <= 1 else price
+def standard_error(fold_scores: np.ndarray) -> float:
+    return float(fold_scores.std() / np.sqrt(max(1, len(fold_scores) - 1)))
 
 
-def _unsteadiness(scores: np.ndarray) -> np.ndarray:
-    """The standard error of each set's lead over the typical set. A set that wins by luck wins on only some folds."""
-    n_folds = scores.shape[1]
-    return (scores - np.median(scores, axis=0)).std(axis=1) / np.sqrt(max(1, n_folds - 1))
+def smoothed(scores: np.ndarray, places: np.ndarray, noise: float) -> np.ndarray:
+    """Each score from a line through its neighbours. Those further off than the noise count little, so a knee stays."""
+    if not noise > 1e-12 * np.abs(scores).max():
+        return scores
 
+    def at(place: float, score: float) -> float:
+        offsets, gaps = places - place, scores - score
+        weights = np.exp(-0.5 * ((offsets / BANDWIDTH) ** 2 + np.minimum(np.abs(gaps / noise), 30) ** 2))
+        weights /= weights.sum()
+        centred = offsets - (middle := weights @ offsets)
+        return score + weights @ gaps - middle * (weights @ (centred * gaps)) / (weights @ centred**2 + 1e-9)
 
-def _contenders(scores: np.ndarray, max_loss: float | None, n_rows: int) -> np.ndarray:
-    """The positions that might be chosen on other folds, thinned evenly, with the best always among them."""
-    means = scores.mean(axis=1)
-    best = int(np.argmax(means))
-    error = scores[best].std(ddof=1) / np.sqrt(scores.shape[1]) if scores.shape[1] > 1 else np.inf
-    tolerance = MOST_HALVINGS * _price(means[best], n_rows) if max_loss is None else max_loss
-    near = np.flatnonzero(means >= means[best] - tolerance - 3 * error)
-    picks = np.geomspace(1, len(near), MAX_RESCORED).round().astype(int) - 1
-    return near if len(near) <= MAX_RESCORED else np.union1d(near[picks], [best])
+    return np.array(list(map(at, places, scores)))

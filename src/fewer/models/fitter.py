@@ -119,6 +119,10 @@ class Fitter:
     def cost(self, size: int) -> float:
         return self.backend.cost(size)
 
+    @property
+    def fastest(self) -> "Fitter":
+        return self if self.engine == "native" else self._on_any_engine
+
     def map(
         self, job: Callable[[Any], Any], items: Sequence[Any], seconds: Callable[[], float] = lambda: np.inf
     ) -> list[Any]:
@@ -202,6 +206,10 @@ class Fitter:
     @cached_property
     def _real(self) -> "Fitter":
         return self.with_problem(self.problem, "sklearn")
+
+    @cached_property
+    def _on_any_engine(self) -> "Fitter":
+        return self.with_problem(self.problem, "auto")
 
     def __getstate__(self) -> dict[str, Any]:
         prepared = {name for name in vars(self) if isinstance(getattr(type(self), name, None), cached_property)}

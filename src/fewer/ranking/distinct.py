@@ -18,8 +18,10 @@ class DistinctMerit:
     """With more units than rows, a forest never tries most of them, so an F-test on the training rows helps."""
 
     @one_blas_thread
-    def __init__(self, problem: Problem, rows: np.ndarray, pool: Subset) -> None:
+    def __init__(self, problem: Problem, rows: np.ndarray, pool: Subset, prices: np.ndarray | None = None) -> None:
+        """With `prices`, the one of two near copies that gives less for its price is the duplicate."""
         self._problem, self._rows, self._units = problem, rows, ascending(pool)
+        self._prices = np.ones(len(pool)) if prices is None else prices[self._units]
         self._merit, self._evidence = np.zeros((2, len(pool)))
         widths = problem.features(rows).widths
         self._widths = np.bincount(problem.units.of_column, widths)[self._units]
@@ -33,14 +35,16 @@ class DistinctMerit:
         merit = self._merit[left] = MEMORY * self._merit[left] + _shares(importances) + screen
         if self._overlap is None and self._widths[left].sum() <= OVERLAP_FEATURES:
             self._overlap, self._compared = _overlap(self._problem, self._rows, self._units[left]), left
+        # By the whole price, cheap noise would outlast a dear unit that nothing can replace.
+        prices, discounts = self._prices[left], self._prices[left] ** -0.5
         if self._overlap is None:
-            return merit
+            return merit * discounts
         places = np.searchsorted(self._compared, left)
-        place_in_order = merit.argsort(kind="stable").argsort()
+        place_in_order = (merit / prices).argsort(kind="stable").argsort()
         duplicated = (self._overlap[np.ix_(places, places)] * (place_in_order > place_in_order[:, None])).max(axis=1)
         # Noise often has an importance below zero, and would otherwise leave before a column that never varies.
         is_constant = (self._overlap.diagonal()[places] == 0) & (merit == 0)
-        return np.where(is_constant, -np.inf, merit - np.maximum(merit, 0) * duplicated)
+        return np.where(is_constant, -np.inf, (merit - np.maximum(merit, 0) * duplicated) * discounts)
 
 
 def _shares(values: np.ndarray) -> np.ndarray:

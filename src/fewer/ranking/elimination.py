@@ -20,6 +20,7 @@ class Descent:
         self.pool = self.units = ascending(pool)
         self.sizes, self.scores, self.error = sizes, [], ""
         self._positions, self._lifetimes, self._merit = np.arange(len(pool)), np.ones(len(pool), np.intp), merit
+        self._places = np.zeros(len(pool))
         self._is_free = ~np.isin(self.units, ascending(required)) if required else None
 
     @property
@@ -27,6 +28,11 @@ class Descent:
         """For each unit of the pool, at how many of the sizes it has been present."""
         self._lifetimes[self._positions] = min(len(self.scores) + 1, len(self.sizes))
         return self._lifetimes
+
+    @property
+    def merits(self) -> np.ndarray:
+        """Lifetimes, in which the weaker of those that left together are a little lower."""
+        return self.lifetimes + self._places / len(self.pool)
 
     def take(self, step: Step) -> None:
         """Record the fit on `units`, and let the weakest of them go."""
@@ -42,6 +48,8 @@ class Descent:
             free = self._is_free[self._positions].nonzero()[0]
             leaving = free[_lowest(worth[free], count)]
         self._lifetimes[self._positions[leaving]] = done
+        if count > 1:
+            self._places[self._positions[leaving]] = np.arange(1 - count, 1)
         stays = np.ones(len(worth), bool)
         stays[leaving] = False
         self.units, self._positions = self.units[stays], self._positions[stays]

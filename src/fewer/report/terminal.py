@@ -36,6 +36,8 @@ def print_findings(findings: Findings, console: Console) -> None:
         print_note(f"Tuning chose {parameters}.", console)
     if legend := _legend(findings):
         print_note(legend, console)
+    if findings.search.model_choice:
+        print_note(f"Model: {findings.search.model_choice}", console)
     print_note(f"Search: {findings.search.description.rstrip('.')}. {findings.search.size_rule}", console)
     if findings.questions:
         console.print()

@@ -4,6 +4,7 @@ import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from typing import ClassVar
 
 import numpy as np
 from sklearn.base import BaseEstimator
@@ -31,6 +32,9 @@ class Handoff:
 
 class Search(BaseEstimator, ABC):
     """A strategy. Like an estimator, it only stores its parameters, so it can be cloned, compared and tuned."""
+
+    adds_to_curve: ClassVar[bool] = False
+    """Whether it builds on the previous stage's curve, which is then left as it is and not scored as subsets."""
 
     def check(self) -> None:
         """Raise `InputError` for a parameter that cannot be used. It is called before anything is fitted."""

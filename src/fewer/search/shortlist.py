@@ -8,7 +8,8 @@ import numpy as np
 from fewer.data.units import ascending
 from fewer.evaluation.curves import top
 from fewer.evaluation.evaluator import Evaluator
-from fewer.evaluation.size_rule import smallest_within_tolerance
+from fewer.evaluation.limits import Limits
+from fewer.evaluation.size_rule import SizeRule
 from fewer.search.base import Handoff, Search
 from fewer.search.elimination import Elimination
 from fewer.search.parameters import is_share, require, require_whole
@@ -40,8 +41,8 @@ class Shortlist(Search):
             Elimination("auto", "distinct").run(forest, given, rng)
         finally:
             front = [each for each in forest.points[::-1] if evaluator.limits.allows(each.size)]
-            n_rows, ranks = forest.problem.columns.n_rows, forest.ranks
-            choice = smallest_within_tolerance(front, len, None, None, n_rows).chosen.subset if front else given.pool
+            rule, ranks = SizeRule(Limits(1, evaluator.n_units), forest.problem.n_independent), forest.ranks
+            choice = rule.choose(front).chosen.subset if front else given.pool
             if ranks is not None:
                 size = min(len(given.pool), max(math.ceil(self.keep * len(given.pool)), 3 * len(choice)))
                 evaluator.hold(Handoff(frozenset(top(ranks[0], size).tolist()), choice, ranks[0], ranks=lambda: ranks))
@@ -50,6 +51,8 @@ class Shortlist(Search):
 
 class Finalists(Search):
     """Score the previous stage's ranking at a few sizes around its choice, and the whole pool."""
+
+    adds_to_curve = True
 
     def run(self, evaluator: Evaluator, given: Handoff, rng: np.random.Generator) -> None:
         wanted = [math.ceil(len(given.start or given.pool) * factor) for factor in FINALIST_SIZES]

@@ -14,54 +14,57 @@ from fewer.data.units import Subset, ascending
 from fewer.errors import InputError, Stopped
 from fewer.evaluation.candidate import Candidate, best_of, undominated
 from fewer.evaluation.evaluator import Evaluator
-from fewer.evaluation.size_rule import Choice, Rescore, smallest_within_tolerance
+from fewer.evaluation.size_rule import Choice
 from fewer.ranking.f_test import f_test
 from fewer.search.base import Handoff, Search
-from fewer.selection.options import Options
+
+COARSE_SIZES = (8, 3, 20)
 
 
 class Chain:
-    def __init__(self, stages: Sequence[Search], evaluator: Evaluator, options: Options) -> None:
-        self.stages, self.evaluator, self.options, self.budget = stages, evaluator, options, evaluator.budget
+    def __init__(self, stages: Sequence[Search], evaluator: Evaluator) -> None:
+        self.stages, self.evaluator, self.budget = stages, evaluator, evaluator.budget
         self.handoff = Handoff(frozenset(range(evaluator.n_units)))
         self._pool_as_answer: Candidate | None = None
 
-    def run(self, around_stage: Callable[[str], AbstractContextManager]) -> None:
+    def run(self, around_stage: Callable[[str], AbstractContextManager], *, insures: bool = False) -> None:
+        """If it `insures`, a coarse curve comes first, and counts only if the rest is cut short."""
+        evaluator, coarse = self.evaluator, self.evaluator.beside()
         with self.budget.until_stopped():
+            if insures and evaluator.problem.target.is_vector:
+                coarse.begin("coarse curve")
+                sizes = np.clip(COARSE_SIZES, evaluator.min_size, evaluator.max_size).tolist()
+                coarse.curve(coarse.rank(f_test, self.handoff.pool), list(dict.fromkeys(sizes)))
             for position, stage in enumerate(self.stages):
-                self.evaluator.begin(stage.name, (position / len(self.stages), (position + 1) / len(self.stages)))
+                evaluator.begin(stage.name, (position / len(self.stages), (position + 1) / len(self.stages)))
                 with around_stage(stage.name):
                     ended_with_pool = self._run_stage(stage, position)
             if ended_with_pool:
                 self._answer_with_pool()
             return
-        if self.evaluator.held is not None:
-            self._narrow(self.evaluator.held)
+        if evaluator.held is not None:
+            self._narrow(evaluator.held)
+        if self.budget.is_cut_short and coarse.points and evaluator.best is None:
+            evaluator.become(coarse)
+        elif self.budget.is_cut_short and evaluator.problem is coarse.problem:
+            for point in coarse.points:
+                evaluator.admit(point)
 
     def choose(self) -> Choice:
         """Apply the size rule. Raises if nothing could be scored, and warns once if some candidates failed."""
         evaluator, problem = self.evaluator, self.evaluator.problem
-        best = self._pool_as_answer or evaluator.best
-        self._report_failures(has_answer=best is not None)
-        if best is None or self._pool_as_answer or self.options.size != "auto":
-            best = best or self._unscored_guess()
-            return Choice(best, best)
-        front = evaluator.front if evaluator.costs is None else evaluator.history.best_by_cost
-        seed = seed_from(np.random.default_rng([problem.seed, 1]))
-        with self.budget.until_stopped():
-            # The best of many subsets is partly lucky on these folds, however they were proposed. A curve is not.
-            if (
-                evaluator.history.has_subsets
-                and not self.budget.is_cut_short
-                and (split := problem.split.reshuffled(seed))
-            ):
-                fitter = evaluator.fitter.on_folds(split.folds(problem.target, seed, problem.columns.X))
-                return self._by_size_rule(front, partial(evaluator.rescore, fitter=fitter))
-        return self._by_size_rule(front)
-
-    def _by_size_rule(self, front: Sequence[Candidate], rescore: Rescore | None = None) -> Choice:
-        cost, n_rows = self.evaluator.limits.cost, self.evaluator.problem.columns.n_rows
-        return smallest_within_tolerance(front, cost, self.options.max_loss, rescore, n_rows)
+        choice = Choice(pool, pool) if (pool := self._pool_as_answer) else evaluator.choice()
+        self._report_failures(has_answer=choice is not None)
+        if choice is None:
+            return Choice(guess := self._unscored_guess(), guess)
+        # The best of many subsets is partly lucky on these folds, however they were proposed. A curve is not.
+        if evaluator.history.has_subsets and evaluator.limits.shrinks and not (pool or self.budget.is_cut_short):
+            seed = seed_from(np.random.default_rng([problem.seed, 1]))
+            with self.budget.until_stopped():
+                if split := problem.split.reshuffled(seed):
+                    fitter = evaluator.fitter.on_folds(split.folds(problem.target, seed, problem.columns.X))
+                    return evaluator.choice(partial(evaluator.rescore, fitter=fitter)) or choice
+        return choice
 
     def _run_stage(self, stage: Search, position: int) -> bool:
         """Returns whether the stage ended with a pool, and not with scored candidates."""
@@ -76,10 +79,12 @@ class Chain:
         if left is not None:
             self._narrow(left)
             return True
-        points = [each for each in evaluator.points if evaluator.limits.allows(each.size)]
-        if points and (evaluator.history.has_subsets or position < len(self.stages) - 1):
+        points = evaluator.front if stage.adds_to_curve and not evaluator.history.has_subsets else evaluator.points
+        points = [each for each in points if evaluator.limits.allows(each.size)]
+        goes_on = not all(each.adds_to_curve for each in self.stages[position + 1 : position + 2])
+        if points and (evaluator.history.has_subsets or goes_on):
             # A curve's points cannot compete with other stages' subsets, so what it would choose is scored as one.
-            choice = self._by_size_rule(undominated(points, evaluator.limits.cost))
+            choice = evaluator.rule.choose(undominated(points, evaluator.limits.cost))
             for subset in dict.fromkeys([choice.best.subset, choice.chosen.subset]):
                 evaluator.candidate(subset)
         best = best_of(each for each in evaluator.front if each.subset <= given.pool)

@@ -69,7 +69,14 @@ class Options:
                     f"{floor} asks for {floors[floor]:,} columns, but {cap} allows {most:,}; change one of them."
                 )
         costs = None if self.costs is None else _unit_costs(self.costs, units)
-        return Limits(int(floors[floor]), int(min([len(units), *caps.values()])), required, costs)
+        return Limits(
+            int(floors[floor]),
+            int(min([len(units), *caps.values()])),
+            required,
+            costs,
+            self.max_loss,
+            self.size == "auto",
+        )
 
 
 def _unit_costs(costs: Any, units: Units) -> np.ndarray:

@@ -8,6 +8,8 @@ from fewer.evaluation.evaluator import Evaluator
 from fewer.models.families import family_of
 from fewer.search import Annealing, Elimination, Exhaustive, Finalists, HillClimbing, Sequential, Shortlist, parse
 from fewer.search.base import Search
+from fewer.search.challengers import Challengers
+from fewer.search.contest import Contest
 
 EXHAUSTIVE_SECONDS = 2.0
 SEARCH_SECONDS = 5.0
@@ -23,14 +25,15 @@ FEWEST_EVALUATIONS = 150
 class Plan(NamedTuple):
     stages: list[Search]
     sentence: str
+    polishes: bool = False
 
 
 def plan_of(search: Any, evaluator: Evaluator) -> Plan:
     """`search` is "auto", a name, a chain written as text, a search object, or a list of those."""
-    stages, sentences = [], []
+    stages, sentences, polishes = [], [], False
     for part in search if isinstance(search, list | tuple) else [search]:
-        if isinstance(part, str) and part == "auto":
-            chosen = _automatic(evaluator)
+        if polishes := isinstance(part, str) and part == "auto":
+            chosen = _automatic(evaluator, holds_contest=bool(evaluator.problem.rivals) and not stages)
         elif isinstance(part, str | Search):
             named = parse(part) if isinstance(part, str) else [part]
             chosen = Plan(named, ", then ".join(stage.name for stage in named))
@@ -44,17 +47,17 @@ def plan_of(search: Any, evaluator: Evaluator) -> Plan:
         raise InputError("search is an empty list; name at least one stage, or use 'auto'.")
     for stage in stages:
         stage.check()
-    return Plan(stages, ", then ".join(sentences))
+    if evaluator.problem.rivals and not any(isinstance(stage, Contest) for stage in stages):
+        stages, sentences = [Contest(), *stages], ["a choice of model on all columns", *sentences]
+    return Plan(stages, ", then ".join(sentences), polishes and not isinstance(stages[-1], Exhaustive))
 
 
-def _automatic(evaluator: Evaluator) -> Plan:
+def _automatic(evaluator: Evaluator, holds_contest: bool) -> Plan:
     fitter, n_units, n_rows = evaluator.fitter, evaluator.n_units, evaluator.problem.columns.n_rows
     sizes = Elimination("auto").sizes(n_units, evaluator.min_size, evaluator.max_size)
-    # Whether a model ranks for itself does not depend on the engine that was asked for.
-    fastest = fitter if fitter.engine == "native" else fitter.with_problem(evaluator.problem, "auto")
-    elimination_seconds = (evaluator.n_folds + 1) * sum(map(fastest.cost, sizes))
+    elimination_seconds = evaluator.seconds(sizes) * (1 + 1 / evaluator.n_folds)
     family = family_of(evaluator.problem.estimator)
-    ranks_from = family.ranks_from if fastest.engine == "native" else math.inf
+    ranks_from = family.ranks_from if fitter.fastest.engine == "native" else math.inf
     is_booster = family.gains is not None and n_units >= ranks_from
 
     count, seconds = evaluator.every_cost(frozenset(range(n_units)))
@@ -66,9 +69,12 @@ def _automatic(evaluator: Evaluator) -> Plan:
 
     samples = [rows for rows in SAMPLE_ROWS if 2 * rows <= n_rows]
     is_quick = elimination_seconds <= (BOOSTER_SECONDS if is_booster else ELIMINATION_SECONDS)
+    sample = samples[-1] if samples else None
+    also = "a booster and a linear model" if holds_contest else "other rankings"
     if n_units >= ranks_from and (is_quick or not samples):
         screen = ", screened by an F-test" if n_units > len(evaluator.problem.folds[0].train) else ""
-        return Plan([Elimination("auto", "distinct")], f"elimination by importance less overlap{screen}")
+        curve = [Elimination("auto", "distinct"), *[Contest()] * holds_contest, Challengers(sample, not holds_contest)]
+        return Plan(curve, f"elimination by importance less overlap{screen}, tried against {also}")
 
     one_subset = evaluator.n_folds * fitter.cost(min(n_units, evaluator.max_size, NARROW // 2))
     affordable = min(SEARCH_SECONDS / one_subset, evaluator.evaluations_left)
@@ -78,10 +84,16 @@ def _automatic(evaluator: Evaluator) -> Plan:
     stages: list[Search] = [Shortlist(rows, keep=0.5) for rows in (samples if is_booster else samples[:-1])]
     on = f" on {' and then '.join(f'{rows:,}' for rows in samples)} rows" if samples else ""
     if is_booster:
-        stages.append(Elimination("auto", "distinct"))
+        stages += [Elimination("auto", "distinct"), Challengers(sample)]
         return Plan(stages, f"elimination by a quick forest{on}, then by the model on all rows")
-    stages += [Shortlist(samples[-1] if samples else None), Finalists()]
-    return Plan(stages, f"elimination by a quick forest{on}, then its finalists scored by the model on all rows")
+    stages += [
+        Shortlist(sample),
+        *[Contest(sample)] * (holds_contest and bool(sample)),
+        Finalists(),
+        Challengers(sample, not holds_contest),
+    ]
+    then = f"then its finalists scored by the model on all rows, tried against {also}"
+    return Plan(stages, f"elimination by a quick forest{on}, {then}")
 
 
 def _search_subsets(n_units: int, affordable: int, most_steps: int, sample: int | None) -> Plan:

@@ -19,7 +19,7 @@ from fewer.data.units import Units
 from fewer.errors import InputError
 from fewer.metrics.scoring import metric_for
 from fewer.models.families import family_of
-from fewer.models.named import named_model
+from fewer.models.named import named_model, rivals_of_forest
 from fewer.models.plain.intake import with_model
 from fewer.models.plain.numbered_classes import NumberedClasses
 from fewer.selection.defaults import default_scoring, with_default_repeats
@@ -48,6 +48,7 @@ def pose(
     groups = None if groups is None else _groups(groups, table.n_rows)
     split = cv if isinstance(cv, Split) else Split(groups, splitter=cv)
     split = with_default_repeats(split, estimator, search, table.n_rows)
+    has_rivals = isinstance(estimator, str) and estimator == "auto" and not fit_params
     estimator = _model(estimator, y, task, table)
     if is_classifier(estimator):
         target = Target.of(_classes(values), "classification", y)
@@ -72,6 +73,7 @@ def pose(
     units, test_weights = Units(table, feature_groups), weights if metric.takes_weights else None
     by_row = {"weights": weights, "test_weights": test_weights, "fit_params": fit_params or {}}
     problem = replace(Problem(table, target, units, estimator, metric, split, (), seed, notes=notes), **by_row)
+    problem = replace(problem, rivals=rivals_of_forest(target, table) if has_rivals else ())
     return with_model(with_folds(problem, split, seed), seeded(estimator, seed))
 
 

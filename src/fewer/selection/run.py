@@ -15,6 +15,8 @@ from fewer.evaluation.evaluator import Evaluator
 from fewer.evaluation.history import History
 from fewer.evaluation.limits import Limits
 from fewer.evaluation.size_rule import Choice
+from fewer.evaluation.standings import Standings
+from fewer.models.named import for_use
 from fewer.running.budget import Budget
 from fewer.running.checkpoint import Checkpoint
 from fewer.running.memory import check_memory
@@ -22,6 +24,7 @@ from fewer.running.workers import Workers
 from fewer.selection.chain import Chain
 from fewer.selection.options import Options
 from fewer.selection.planner import plan_of
+from fewer.selection.polish import polished
 from fewer.selection.tuning import Tuner
 
 Watch = Callable[[int], Callable[[str], AbstractContextManager]]
@@ -30,6 +33,11 @@ Watch = Callable[[int], Callable[[str], AbstractContextManager]]
 
 @dataclass(frozen=True)
 class Selection:
+    problem: Problem
+    """With the model that is handed over."""
+    model_for_all: Any
+    """The model to use if no column is dropped."""
+    standings: Standings | None
     choice: Choice
     front: list[Candidate]
     history: History
@@ -60,20 +68,31 @@ def run_selection(
 ) -> Selection:
     """If it is cut short, Ctrl-C included, it returns the best so far and `budget.stopped_by` says why."""
     began, tuner = time.perf_counter(), Tuner(problem.estimator) if options.tune else None
+    problem = replace(problem, rivals=()) if tuner else problem  # only the forest can be tuned
     fitter = workers.fitter(problem, options.engine, raise_errors=options.error_score == "raise")
     check_memory(fitter, workers)
     limits, racing = options.limits(problem.units), options.racing in ("auto", True)
     evaluator = Evaluator(fitter, limits, budget, racing=racing, workers=workers, checkpoint=checkpoint)
-    stages, plan = plan_of(options.search, evaluator)
+    plan = plan_of(options.search, evaluator)
     with fitter.in_use():
-        chain = Chain(stages, evaluator, options)
-        chain.run(watch(len(stages)))
+        chain = Chain(plan.stages, evaluator)
+        chain.run(watch(len(plan.stages)), insures=plan.polishes and budget.max_time is not None)
         choice = chain.choose()
+        if plan.polishes and not budget.is_cut_short:
+            choice = polished(evaluator, choice)
         best_params = _tune(tuner, evaluator, choice.chosen.subset) if tuner and not budget.is_cut_short else {}
     notes = [*(checkpoint.notices if checkpoint else ()), *evaluator.notes]
     tuned = clone(problem.estimator).set_params(**best_params) if tuner else None
-    found = choice, evaluator.front, evaluator.history, limits, chain.handoff.verdicts
-    return Selection(*found, plan, notes, fitter.engine, best_params, tuned, time.perf_counter() - began)
+    problem, standings, for_all = evaluator.problem, evaluator.standings, evaluator.problem.estimator
+    if standings:
+        model, for_all = (
+            for_use(each.model, problem.columns.n_rows) for each in (standings.winner, standings.best_on_all)
+        )
+        problem = replace(problem, estimator=model)
+    found = problem, for_all, standings, choice, evaluator.front, evaluator.history, limits, chain.handoff.verdicts
+    return Selection(
+        *found, plan.sentence, notes, evaluator.fitter.engine, best_params, tuned, time.perf_counter() - began
+    )
 
 
 def _tune(tuner: Tuner, evaluator: Evaluator, subset: Subset) -> dict[str, Any]:

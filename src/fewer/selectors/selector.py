@@ -49,12 +49,13 @@ class Selector(CallbackSupportMixin, SelectorMixin, MetaEstimatorMixin, BaseEsti
     Parameters
     ----------
     estimator : any scikit-learn estimator or pipeline, or a name such as "tree"; None is a random forest.
+        "auto" lets the folds choose among a forest, a booster and a linear model.
     search : "auto", a name, a search object, or a list in which each stage hands on to the next.
     task : "auto", "classification" or "regression". It matters only when `estimator` is None or a name.
     scoring, cv : as in scikit-learn. None is a metric that suits the task, and shuffled folds that respect `groups`.
-    size : "auto" for the smallest set within a tolerance of the best score, "best", or a number.
-    max_loss : that tolerance, in the metric's units. By default, half as many columns may cost 0.5% of the
-        score (1% of an error), and all that goes at most five times that.
+    size : "auto" to weigh the score against the number of columns, "best", or a number.
+    max_loss : keep the smallest set within this loss of the best score, in the metric's units. Without it, half as
+        many columns may cost 1.3% of an error, or about 0.004 of a score near 0.9.
     min_features, max_features, keep : limits on the answer, and columns that are always in it.
     feature_groups : lists of columns that go in or out together, or a dict of such lists by name.
     costs : a price for each column, as a sequence or a dict (others cost 1). "Smallest" then means cheapest.
@@ -78,6 +79,7 @@ class Selector(CallbackSupportMixin, SelectorMixin, MetaEstimatorMixin, BaseEsti
     history_ : a mapping of equal-length arrays with a row for each candidate.
     verdicts_ : masks that a stage named, such as Boruta's "confirmed", "tentative" and "rejected".
     engine_, model_, scoring_, search_, notes_ : what was used, and what the stages had to say. `model_` is unfitted.
+    model_choice_ : for "auto", a sentence on which family won and by how much.
     best_params_ : what `tune` found, which `to_pipeline` applies.
     stopped_by_ : None, "patience", "max_evaluations", "max_time", "callback" or "interrupt".
     cut_short_ : whether it was one of the last three. After Ctrl-C the attributes hold the best so far.
@@ -147,10 +149,12 @@ class Selector(CallbackSupportMixin, SelectorMixin, MetaEstimatorMixin, BaseEsti
         with Watchers(self, budget.callbacks, problem.columns.X, problem.target.values) as watchers:
             selection = run_selection(problem, options, budget, workers, checkpoint, watchers.begin)
             if not budget.is_cut_short:
-                backend = workers.fitter(problem, options.engine).backend
+                backend = workers.fitter(
+                    selection.problem, "auto" if selection.engine == "native" else "sklearn"
+                ).backend
                 selection = replace(selection, differences=backend.differences())
             self.stopped_by_, self.cut_short_ = budget.stopped_by, budget.is_cut_short
-            self._keep(problem, selection)
+            self._keep(selection)
             watchers.end()
         return selection
 
@@ -185,7 +189,8 @@ class Selector(CallbackSupportMixin, SelectorMixin, MetaEstimatorMixin, BaseEsti
         check_is_fitted(self)
         return unfitted(self._pipeline)
 
-    def _keep(self, problem: Problem, selection: Selection) -> None:
+    def _keep(self, selection: Selection) -> None:
+        problem = selection.problem
         units, history, cost = problem.units, selection.history, selection.limits.cost
 
         def scored(each: Candidate) -> Scored:
@@ -198,6 +203,8 @@ class Selector(CallbackSupportMixin, SelectorMixin, MetaEstimatorMixin, BaseEsti
         self.verdicts_ = {name: units.mask(named) for name, named in selection.verdicts.items()}
         self.engine_, self.model_ = selection.engine, problem.estimator
         self.notes_ = [*problem.notes, *selection.notes, *map(str, selection.differences)]
+        standings, metric = selection.standings, problem.metric
+        self.model_choice_ = standings.sentence(str(metric), 1) if standings else ""
         self.search_, self.best_params_ = selection.plan, selection.best_params
         self.scoring_ = problem.metric.name if problem.metric.is_named else problem.metric.scorer
         self._pipeline = pipeline_for(problem, selection.subset, is_ours=isinstance(self.estimator, str))

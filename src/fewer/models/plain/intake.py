@@ -60,6 +60,7 @@ def _offers(problem: Problem) -> list[Encoder | None]:
         return [as_it_is if table.is_plain else encoder(text="code", most_levels=np.inf)]
     is_told = getattr(first, "categorical_features", None) is not None
     if most := family_of(first).most_levels or MOST_CATEGORIES * is_told:
+        most = min(most, getattr(first, "max_bins", most))
         fits = all(len(table.levels(column)[1]) <= most for column in np.flatnonzero(table.holds == Holds.LEVELS))
         return [*[as_it_is] * fits, *[encoder(text="category", most_levels=most)] * table.is_frame, encoder()]
     if type(estimator).__module__.startswith("sklearn.") and not any(isinstance(part, Pipeline) for part in parts):
