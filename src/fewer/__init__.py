@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from fewer.api.applying import apply
+    from fewer.api.applying import apply, predict
     from fewer.api.results import Comparison, Report
     from fewer.api.selecting import compare, select
     from fewer.errors import InputError
@@ -20,12 +20,13 @@ __all__ = [
     "SequentialFeatureSelector",
     "apply",
     "compare",
+    "predict",
     "score_subsets",
     "select",
 ]
 
 _HOMES = {
-    "fewer.api.applying": ("apply",),
+    "fewer.api.applying": ("apply", "predict"),
     "fewer.api.results": ("Comparison", "Report"),
     "fewer.api.selecting": ("compare", "select"),
     "fewer.errors": ("InputError",),

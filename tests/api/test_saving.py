@@ -21,7 +21,7 @@ def report():
 
 def test_a_saved_report_loads_equal(report, tmp_path):
     report.save(tmp_path)
-    assert sorted(path.name for path in tmp_path.iterdir()) == ["history.csv", "report.html", "result.json"]
+    assert {path.name for path in tmp_path.iterdir()} == {"history.csv", "model.skops", "report.html", "result.json"}
     assert Report.load(tmp_path).findings == report.findings
     assert len(pl.read_csv(tmp_path / "history.csv")) == report.findings.search.evaluations
     with pytest.raises(InputError, match="already holds"):

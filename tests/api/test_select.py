@@ -33,7 +33,7 @@ def test_it_finds_the_signal_and_explains_each_column(report):
     assert kept in columns[copy].reason
     assert (columns["b"].fold_share, columns["id"].candidate) == (1, False)
     assert columns["b"].loss_without > 0.4
-    assert "'b'" in report.findings.questions[0]
+    assert not report.findings.questions
 
 
 def test_the_json_has_the_promised_keys(report):
@@ -88,7 +88,7 @@ def test_classes_name_their_positive_one():
 def test_a_leak_leads_the_warnings():
     report = fewer.select(planted().with_columns(rest=pl.col("y") - pl.col("b")), "y", **QUICK)
     assert report.findings.leaks == [["b", "rest"]]
-    assert "--drop b --drop rest" in report.warnings[0]
+    assert "drop=['b', 'rest']" in report.warnings[0]
 
 
 @pytest.mark.parametrize("role", ["group", "time"])
@@ -102,7 +102,7 @@ def test_no_fit_at_any_depth_crosses_the_split(role):
 
         def predict(self, X):
             new = np.asarray(X)[:, :2].max(axis=1)  # permutation lends one mark a training value, never both
-            if not np.array_equal(new, self.seen_):  # the timing predicts what it fitted
+            if len(self.seen_) < len(frame):  # the timing and the effects fit all rows, and score nothing
                 crossed.append(np.isin(new, self.seen_).any() if role == "group" else new.min() <= self.seen_.max())
             return super().predict(X)
 
@@ -161,7 +161,7 @@ def test_compare_gives_each_search_the_same_folds_and_budget(tmp_path):
         ({"out": "result.json"}, "names a folder"),
         ({"folds": 1}, "at least 2"),
         ({"max_time": -1}, "positive"),
-        ({"cv": [([0], [1])]}, "number or a splitter"),
+        ({"cv": [([0], [1]), ([1], [0])]}, "several fixed splits"),
         ({"cv": KFold(), "group": "a"}, "would ignore"),
         ({"split": "shuffled", "time": "a"}, "contradicts"),
         ({"model": "tree", "estimator": Ridge()}, "only one"),
@@ -178,7 +178,7 @@ def test_too_few_rows_of_a_class_are_named():
 
 
 def test_more_folds_than_the_rows_can_fill_are_refused():
-    with pytest.raises(InputError, match="--folds 40 at most"):
+    with pytest.raises(InputError, match="folds=40 at most"):
         fewer.select(planted().head(120), "y", folds=500, **QUICK)
 
 
@@ -187,7 +187,7 @@ def test_folds_that_could_not_be_made_are_owned_up_to():
     by_site = fewer.select(table, "y", group="site", folds=10, **QUICK)
     assert any("4 of the 10 folds" in notice for notice in by_site.findings.notices)
     by_day = fewer.select(table, "y", time="day", repeats=3, **QUICK)
-    assert any("--repeats has no effect" in notice for notice in by_day.findings.notices)
+    assert any("`repeats` has no effect" in notice for notice in by_day.findings.notices)
 
 
 def test_a_leak_is_not_asked_about_again():
@@ -197,7 +197,7 @@ def test_a_leak_is_not_asked_about_again():
 
 def test_a_comparison_asks_about_the_split_too():
     comparison = fewer.compare(visits("shop", 6, 100), "y", ["forward"], model="linear", random_state=0)
-    assert any("--group shop" in warning for warning in comparison.warnings)
+    assert any("group='shop'" in warning for warning in comparison.warnings)
 
 
 def test_blas_keeps_to_one_thread_beside_the_engine_and_is_then_restored():

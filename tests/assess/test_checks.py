@@ -1,3 +1,5 @@
+from unittest.mock import Mock
+
 import numpy as np
 import polars as pl
 import pytest
@@ -6,7 +8,9 @@ from scipy import stats
 from fewer.assess import inference
 from fewer.assess.columns.association import association
 from fewer.assess.columns.leaks import find_leaks
+from fewer.assess.outer import FoldResult, Outer
 from fewer.assess.sample import Sample
+from fewer.assess.scale import Scale
 from fewer.data.columns import Columns
 from fewer.data.target import Target
 from fewer.data.units import Units
@@ -129,11 +133,22 @@ def test_the_interval_is_wider_than_that_of_independent_folds():
 
 @pytest.mark.parametrize(
     ("everything", "selected", "verdict"),
-    [(0.8, 0.9, "better"), (0.8, 0.7, "worse"), (0.8, 0.8, "same"), (0.5, 0.5, "no signal"), (0.4, 0.5, "no signal")],
+    [
+        (0.8, 0.9, "better"),
+        (0.8, 0.7, "worse"),
+        (0.8, 0.8, "same"),
+        (0.8, 0.78, "unclear"),
+        (0.6, 0.6, "unclear"),
+        (0.5, 0.5, "no signal"),
+        (0.4, 0.5, "no signal"),
+    ],
 )
 def test_verdicts(everything, selected, verdict):
-    jitter = np.array([-0.01, 0.01, 0, 0.02, -0.02])
-    assert inference.verdict(np.full(5, 0.5), everything + jitter, selected - jitter, 0.25) == verdict
+    jitter = [-0.005, 0.005, 0, 0.01, -0.01]
+    study = Mock(scale=Scale("roc_auc", True, (0, 1)), test_to_train=0.25, **{"options.max_loss": None})
+    study.problem.folds = jitter
+    results = [FoldResult(frozenset(), 0.5, everything + each, selected - each, np.nan, []) for each in jitter]
+    assert Outer(study, results).verdict == verdict
 
 
 def test_stability_is_one_for_agreement_and_zero_for_chance():

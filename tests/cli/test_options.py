@@ -132,7 +132,7 @@ def test_help_imports_nothing_heavy(arguments):
 
 
 def test_the_manual_lists_exactly_the_options_that_exist(capsys):
-    for command in ("select", "compare", "apply"):
+    for command in ("select", "compare", "apply", "predict"):
         main([command, "--help"])
     manual = (Path(__file__).parents[2] / "docs/command.md").read_text(encoding="utf-8")
     documented, existing = (set(re.findall(r"--[a-z][a-z-]+", text)) for text in (manual, capsys.readouterr().out))

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from fewer.assess import findings as f
+from fewer.assess.figures import Bin, ClassFit
 
 PLAIN_NAMES = ["Contract", "tenure", "MonthlyCharges", "TotalCharges", "gender"]
 AWKWARD_NAMES = [
@@ -108,7 +109,24 @@ def awkward():
         warnings=[text, AWKWARD_NAMES[5]],
         leaks=[[AWKWARD_NAMES[0]]],
         notices=[text],
+        **review(AWKWARD_NAMES),
     )
+
+
+def review(names):
+    bins = [Bin(share, share, share - 0.05, share + 0.05, 70) for share in (0.1, 0.4, 0.8)]
+    gain = f.Interval(0.1, 0.05, 0.15)
+    return {
+        "curve": [f.CurvePoint(size, f.Interval(0.8, 0.7, 0.9), gain) for size in (1, 3, len(names))],
+        "effects": [
+            f.Effect(name, f"highest for {name!r}", names[1], names, [], [0.1 * row for row in range(len(names))], 0.3)
+            if number % 2
+            else f.Effect(name, "rises", names[1], ["1", "2"], [1, 2], [0.2, 0.4], 0.3)
+            for number, name in enumerate(names)
+        ],
+        "coefficients": [f.Coefficient(name, names[1], -1234.5, 0.5) for name in names],
+        "fit": f.HeldOutFit([ClassFit(name, [0, 0.2, 1], [0, 0.7, 1], bins) for name in names[:4]], []),
+    }
 
 
 def wide():

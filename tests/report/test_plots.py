@@ -42,7 +42,7 @@ def test_a_plot_makes_its_own_figure_when_given_none():
 def test_the_size_curve_marks_the_choice_and_admits_optimism():
     findings = samples.findings()
     ax = drawn(plots.plot_sizes, findings)
-    curve, choice, _ = ax.lines
+    curve, choice = ax.lines
     assert curve.get_xydata().tolist() == [[point.n_features, point.score] for point in findings.search.front]
     assert list(choice.get_xdata()) == [3, 3]
     assert ax.get_ylabel() == "ROC AUC (optimistic)"

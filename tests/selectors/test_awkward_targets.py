@@ -26,7 +26,7 @@ def test_far_values_decide_nothing(model, y):
     selector = Selector(model, size=2, random_state=0).fit(X, y)
     assert selector.get_support(indices=True).tolist() == [2, 5]
     assert selector.scoring_ == "neg_capped_rmse"
-    assert "--metric rmse" in selector.notes_[0]
+    assert "scoring='rmse'" in selector.notes_[0]
 
 
 def test_the_report_says_so_once():

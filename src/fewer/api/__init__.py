@@ -1,1 +1,1 @@
-"""`select`, `compare` and `apply`, and the results that they return."""
+"""`select`, `compare`, `apply` and `predict`, and the results that they return."""

@@ -10,6 +10,7 @@ from fewer.assess.findings import Provenance
 from fewer.errors import InputError
 
 RESULT, PAGE, HISTORY, CHECKPOINT = "result.json", "report.html", "history.csv", "checkpoint.sqlite"
+MODEL = "model.skops"
 log = logging.getLogger("fewer")
 
 
@@ -54,7 +55,7 @@ def _chosen(result: dict[str, Any]) -> list[set[str]]:
 
 
 def refuse_to_replace(folder: Path) -> None:
-    for name in (RESULT, PAGE, HISTORY):
+    for name in (RESULT, PAGE, HISTORY, MODEL):
         if (folder / name).exists():
             raise InputError(
                 f"{str(folder)!r} already holds a {name} from another run; choose another folder, or delete that file."

@@ -1,16 +1,19 @@
 """The options of `select` and `compare`, checked and sorted by who needs them."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from numbers import Integral
 from typing import Any, Self
 
 from sklearn.base import is_classifier, is_regressor
 
+from fewer.api.costs import costs_for, read_costs
 from fewer.api.provenance import as_plain
 from fewer.data.split import Split
 from fewer.errors import InputError, check_known
 from fewer.reading import Dataset, Table, prepare
+from fewer.reading.names import find
+from fewer.selection.model_text import model_from
 from fewer.selection.options import Options
 from fewer.selectors.selector import Selector
 
@@ -24,6 +27,8 @@ class Request:
     drop: Sequence[str] = ()
     group: str | None = None
     time: str | None = None
+    weight: str | None = None
+    test: Any = None
     levels: bool = False
     min_present: float | None = None
     split: str = "auto"
@@ -43,6 +48,7 @@ class Request:
         own = {name: options.pop(name) for name in own_names if name in options}
         defaults = Selector().get_params(deep=False)
         check_known(options, [*defaults, *own_names, "model", "out"], "option")
+        options["costs"] = read_costs(options.get("costs"))
         request = cls(**own, selector=defaults | options)
         request._check()
         return request
@@ -59,11 +65,12 @@ class Request:
         model, task = self.selector["estimator"], self.selector["task"]
         if task == "auto" and hasattr(model, "fit") and not isinstance(model, type):
             task = "classification" if is_classifier(model) else "regression" if is_regressor(model) else task
-        return prepare(
+        weight = self.weight_in(table)
+        dataset = prepare(
             table,
             target,
             only=_listed(self.only),
-            drop=_listed(self.drop),
+            drop=[*_listed(self.drop), *filter(None, [weight])],
             keep=_listed(self.selector["keep"]),
             group=roles.get("group", self.group),
             time=roles.get("time", self.time),
@@ -71,6 +78,21 @@ class Request:
             levels=self.levels,
             task=task,
         )
+        if weight == dataset.y.name:
+            raise InputError(f"The target {weight!r} cannot also be --weight.")
+        return (
+            replace(dataset, aside=dataset.aside | {weight: "weighs the rows"}) if weight in dataset.aside else dataset
+        )
+
+    def weight_in(self, table: Table) -> str | None:
+        if self.weight is not None and not isinstance(self.weight, str | int):
+            raise InputError("weight names a column of the table; add the weights to it as one.")
+        return None if self.weight is None else find(self.weight, table.columns, "--weight")
+
+    def check_model(self, dataset: Dataset) -> None:
+        """A mistake in a model's settings is found before the trial of the split fits anything."""
+        if isinstance(text := self.selector["estimator"], str) and "(" in text:
+            model_from(text, dataset.y.to_numpy(), dataset.task, *dataset.X.shape)
 
     def parameters(self, dataset: Dataset, seed: int) -> dict[str, Any]:
         """For the selectors that will run on this dataset."""
@@ -88,6 +110,7 @@ class Request:
             "task": dataset.task,
             "keep": kept,
             "feature_groups": objects | groups or None,
+            "costs": costs_for(dataset, self.selector["costs"], objects | groups),
             "random_state": seed,
         }
         return self.selector | resolved | {"verbose": False}
@@ -95,7 +118,9 @@ class Request:
     def changed(self) -> dict[str, Any]:
         """The options that differ from their defaults, as plain data."""
         given, defaults = vars(self) | self.selector, vars(Request()) | Selector().get_params(deep=False)
-        plain = {name: as_plain(value) for name, value in given.items() if name not in ("selector", *HOW_IT_RUNS)}
+        plain = {
+            name: as_plain(value) for name, value in given.items() if name not in ("selector", "test", *HOW_IT_RUNS)
+        }
         return {name: value for name, value in plain.items() if value != as_plain(defaults[name])}
 
     def _check(self) -> None:
@@ -112,8 +137,12 @@ class Request:
             raise InputError("cv and folds both say how many folds to make; give only one.")
         if self.layout.splitter is None:
             return
-        if isinstance(cv, str) or not hasattr(cv, "split"):
-            raise InputError("cv must be a number or a splitter here: fixed splits cannot be redone within each fold.")
+        is_one_split = isinstance(cv, list | tuple) and len(cv) == 1 and self.test is None
+        if not is_one_split and (isinstance(cv, str) or not hasattr(cv, "split")):
+            raise InputError(
+                "cv must be a number, a splitter or a list of one split here: "
+                "several fixed splits cannot be redone within each fold."
+            )
         ignores_groups = type(cv).__module__.startswith("sklearn.") and "Group" not in type(cv).__name__
         if self.time or self.repeats > 1 or (self.group and ignores_groups):
             raise InputError(f"{type(cv).__name__} as cv would ignore group, time or repeats; use folds in its place.")

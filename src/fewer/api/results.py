@@ -3,24 +3,28 @@
 from __future__ import annotations
 
 import logging
+import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from dataclasses import asdict
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Generic, Self, TypeVar
 
-from fewer.api.folder import HISTORY, PAGE, RESULT, refuse_to_replace
-from fewer.api.writing import Place, write_text
-from fewer.assess.findings import ComparisonFindings, Contender, Findings, Verdict
+from fewer.api.folder import HISTORY, MODEL, PAGE, RESULT, refuse_to_replace
+from fewer.api.writing import Place, write_bytes, write_text
+from fewer.assess.findings import ComparisonFindings, Contender, Deployment, Findings, Verdict
 from fewer.assess.storage import from_json, to_json
+from fewer.display.advice import rewording_errors
 from fewer.errors import InputError
-from fewer.report import page, plots, terminal
+from fewer.report import page, plots, review_plots, terminal
 from fewer.report.history import history_csv
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from sklearn.pipeline import Pipeline
 
+    from fewer.deploy.portable import Deployable
     from fewer.selectors import Selector
 
 Found = TypeVar("Found", Findings, ComparisonFindings)
@@ -54,8 +58,12 @@ class Result(ABC, Generic[Found]):
             write_text(path, [html])
         return html
 
+    @rewording_errors
     def save(self, folder: Place, *, overwrite: bool = False) -> Path:
-        """Write result.json, report.html and a selection's history.csv. A name ending in .json gets only the first."""
+        """Write result.json, report.html, and a selection's history.csv and model.skops.
+
+        A name ending in .json gets only the first.
+        """
         place = Path(folder).expanduser()
         if place.suffix.lower() == ".json":
             if place.exists() and not overwrite:
@@ -63,6 +71,7 @@ class Result(ABC, Generic[Found]):
             return write_text(place, [self.to_json()])
         if not overwrite:
             refuse_to_replace(place)
+        self._save_model(place)
         # result.json comes last, so a folder that has it is complete.
         for name, chunks in (self._other_files() | {RESULT: [self.to_json()]}).items():
             write_text(place / name, chunks)
@@ -71,6 +80,10 @@ class Result(ABC, Generic[Found]):
 
     @abstractmethod
     def _page(self) -> str: ...
+
+    def _save_model(self, folder: Path) -> None:
+        """A comparison has none."""
+        return
 
     def _other_files(self) -> dict[str, Iterable[str]]:
         return {PAGE: [self._page()]}
@@ -82,9 +95,12 @@ class Result(ABC, Generic[Found]):
 class Report(Result[Findings]):
     """The chosen columns and the evidence for them. `findings` holds all of it as plain data."""
 
-    def __init__(self, findings: Findings, selector: Selector | None = None) -> None:
+    def __init__(
+        self, findings: Findings, selector: Selector | None = None, training: Deployable | None = None
+    ) -> None:
         super().__init__(findings)
-        self._selector = selector
+        self._selector, self._training = selector, training
+        self._model_file: Path | None = None
 
     @classmethod
     def load(cls, path: Place) -> Self:
@@ -92,9 +108,11 @@ class Report(Result[Findings]):
         file = Path(path).expanduser()
         file = file / RESULT if file.is_dir() else file
         try:
-            return cls(from_json(file.read_bytes(), repr(str(file))))
+            report = cls(from_json(file.read_bytes(), repr(str(file))))
         except OSError as error:
             raise InputError(f"Cannot read {str(file)!r}: {error.strerror}; give a saved result.json.") from error
+        report._model_file = file.absolute().with_name(MODEL)
+        return report
 
     @property
     def features(self) -> list[str]:
@@ -109,12 +127,36 @@ class Report(Result[Findings]):
     def selector(self) -> Selector:
         """The selector that was fitted on all rows, with its `history_` and `front_`."""
         if self._selector is None:
-            raise InputError("A loaded report holds no selector, model or history; use the one that `select` returned.")
+            raise InputError("A loaded report holds no selector or history; use the one that `select` returned.")
         return self._selector
 
     def to_pipeline(self) -> Pipeline:
         """What was scored (columns, encoding, model), unfitted. It takes the frames that `apply` returns."""
-        return self.selector.to_pipeline()
+        if self._selector is not None:
+            return self._selector.to_pipeline()
+        from fewer.deploy.blueprint import built
+
+        if (blueprint := self._deployment.pipeline) is None:
+            raise InputError(
+                f"A loaded report cannot rebuild this {self.findings.model}; use the report that `select` returned, "
+                "or give the model by name."
+            )
+        return built(blueprint)
+
+    @cached_property
+    @rewording_errors
+    def model(self) -> Pipeline:
+        """Fitted on all rows, and made of other libraries' classes. It takes the frames that `apply` returns."""
+        if self._training is not None:
+            return self._training.model
+        from fewer.deploy.saving import REFIT, from_bytes
+
+        stamp, file = self._deployment.stamp, self._model_file or Path(MODEL)
+        try:
+            data = file.read_bytes()
+        except OSError as error:
+            raise InputError(f"Cannot read the model {str(file)!r}: {error.strerror}. {REFIT}") from error
+        return from_bytes(data, repr(str(file)), stamp, self.findings.provenance.versions)
 
     def history_csv(self, path: Place) -> Path:
         """Write one row for each candidate that the search on all rows tried."""
@@ -122,6 +164,22 @@ class Report(Result[Findings]):
 
     def plot_sizes(self, ax: Axes | None = None) -> Axes:
         return plots.plot_sizes(self.findings, ax)
+
+    def plot_effect(self, ax: Axes | None = None, *, column: str | None = None) -> Axes:
+        """Of one chosen column; by default the strongest."""
+        return review_plots.plot_effect(self.findings, ax, column=column)
+
+    def plot_coefficients(self, ax: Axes | None = None) -> Axes:
+        return review_plots.plot_coefficients(self.findings, ax)
+
+    def plot_roc(self, ax: Axes | None = None) -> Axes:
+        return review_plots.plot_roc(self.findings, ax)
+
+    def plot_calibration(self, ax: Axes | None = None) -> Axes:
+        return review_plots.plot_calibration(self.findings, ax)
+
+    def plot_predictions(self, ax: Axes | None = None) -> Axes:
+        return review_plots.plot_predictions(self.findings, ax)
 
     def plot_progress(self, ax: Axes | None = None) -> Axes:
         return plots.plot_progress(self.findings, ax)
@@ -143,6 +201,27 @@ class Report(Result[Findings]):
 
     def _page(self) -> str:
         return page.to_html(self.findings)
+
+    @property
+    def _deployment(self) -> Deployment:
+        if self.findings.deployment is None:
+            raise InputError("This result is from a version of fewer that kept no model; run the selection again.")
+        return self.findings.deployment
+
+    def _save_model(self, folder: Path) -> None:
+        """A run that was cut short must end now, and its columns are not yet the answer."""
+        if self._training is None or self.findings.cut_short:
+            if self._model_file and self._model_file.is_file():
+                write_bytes(folder / MODEL, self._model_file.read_bytes())
+            return
+        from fewer.deploy.saving import as_bytes
+
+        try:
+            data = as_bytes(self.model, self._deployment.stamp)
+        except Exception as error:  # a model of the user's own may hold anything, and the result is worth saving
+            warnings.warn(f"The model was not saved. The cause: {error}", stacklevel=4)
+        else:
+            write_bytes(folder / MODEL, data)
 
     def _history(self, most_rows: int | None = None) -> Iterable[str]:
         names = vars(self.selector)["feature_names_in_"].tolist()

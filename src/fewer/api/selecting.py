@@ -14,12 +14,15 @@ from fewer.assess.comparison import assess_searches
 from fewer.assess.findings import Provenance
 from fewer.assess.selection import assess_selection
 from fewer.assess.study import Study
+from fewer.assess.testing.rows import TestSet
+from fewer.display.advice import rewording_errors
 from fewer.errors import InputError
 from fewer.search import parse
 
 USUAL_SEARCHES = ("auto", "forward", "hill-climbing", "annealing", "genetic", "random")
 
 
+@rewording_errors
 def select(
     data: Any,
     target: str,
@@ -28,6 +31,8 @@ def select(
     drop: Sequence[str] = (),
     group: str | None = None,
     time: str | None = None,
+    weight: str | None = None,
+    test: Any = None,
     levels: bool = False,
     out: str | PathLike[str] | None = None,
     command: str | None = None,
@@ -40,22 +45,28 @@ def select(
     data : a file's path, or a pandas, polars or Arrow frame.
     only, drop : names or globs of the columns to consider, and to leave out.
     group, time : a column whose groups stay in one fold, and one in which test rows are later than training rows.
+    weight : a column of row weights, for fitting and for scoring.
+    test : a second table with the same columns, on which the chosen columns are scored once.
+    costs : as for `Selector`, or a file or frame of names and prices.
     levels : select single one-hot levels, not whole columns.
     out : a folder for the result, the report and a checkpoint from which the same call resumes.
     command : the command line to show in the report.
-    model : another name for `estimator`.
+    model : another name for `estimator`. A name may have settings: "lightgbm(num_leaves=8)".
     split : "shuffled" overrides a split by group or time that the data suggests.
-    folds, repeats : of the outer folds and of each search's own. A splitter given as `cv` makes both.
+    folds, repeats : of the outer folds and of each search's own. A splitter given as `cv` makes both; a single
+        split is a test set.
     min_present : set aside columns that are filled in a smaller share of the rows.
     reading : how to read the file, such as `{"separator": ";", "categorical": ["zip"]}`.
     **options : also any parameter of `Selector`. `max_time` is for the whole call.
 
     After Ctrl-C it raises a `KeyboardInterrupt` whose `report` holds the best so far.
     """
-    request = Request.of({"only": only, "drop": drop, "group": group, "time": time, "levels": levels} | options)
-    return carry_out(_report, data, target, request, out, command, request.changed())
+    roles = {"only": only, "drop": drop, "group": group, "time": time, "weight": weight}
+    request = Request.of(roles | {"test": test, "levels": levels} | options)
+    return carry_out(partial(_report, request), data, target, request, out, command, request.changed(), tests=True)
 
 
+@rewording_errors
 def compare(
     data: Any,
     target: str,
@@ -71,18 +82,20 @@ def compare(
     """
     if "search" in options:
         raise InputError("compare takes its contenders as `searches`, not `search`.")
+    if options.get("test") is not None or isinstance(options.get("cv"), list | tuple):
+        raise InputError("A test set that picks among searches is no test; compare on folds, then select with --test.")
     named = _named(USUAL_SEARCHES if searches is None else searches)
     request = Request.of(options)
     recorded = request.changed() | {"searches": as_plain(named)}
     request = replace(request, selector=request.selector | {"search": None})  # no contender's needs shape the folds
-    return carry_out(partial(_comparison, named), data, target, request, out, command, recorded)
+    return carry_out(partial(_comparison, named), data, target, request, out, command, recorded, tests=False)
 
 
-def _report(study: Study, provenance: Provenance) -> Report:
-    return Report(*assess_selection(study, provenance))
+def _report(request: Request, study: Study, provenance: Provenance, test: TestSet | None) -> Report:
+    return Report(*assess_selection(study, provenance, test, request.weight_in(study.dataset.table)))
 
 
-def _comparison(searches: dict[str, Any], study: Study, provenance: Provenance) -> Comparison:
+def _comparison(searches: dict[str, Any], study: Study, provenance: Provenance, _: TestSet | None) -> Comparison:
     return Comparison(assess_searches(study, searches, provenance))
 
 

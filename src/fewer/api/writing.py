@@ -23,8 +23,13 @@ def write_text(out: Place, chunks: Iterable[str]) -> Path:
     return Path(out).expanduser()
 
 
-def write_frame(frame: pl.DataFrame, out: Place, *, inputs: Iterable[object] = (), overwrite: bool = False) -> None:
-    """Write CSV, TSV, xlsx or Parquet, by the name's ending. The files and folders among `inputs` never change."""
+def write_bytes(out: Place, data: bytes) -> None:
+    with _draft_of(out) as draft:
+        draft.write_bytes(data)
+
+
+def check_output(out: Place, inputs: Iterable[object], overwrite: bool) -> None:
+    """Raise unless `write_frame` may write there."""
     path = Path(out).expanduser()
     suffix = path.suffix.lower()
     if suffix not in (*_SEPARATORS, ".xlsx", ".parquet"):
@@ -35,13 +40,17 @@ def write_frame(frame: pl.DataFrame, out: Place, *, inputs: Iterable[object] = (
     above = Path(os.path.realpath(path)).parents
     if suffix == ".parquet" and any(_is_same_file(source, folder) for source in sources for folder in above):
         raise InputError(f"{str(out)!r} would become a part of an input folder: choose an --out outside it.")
-    escapes = 0
+    if any(_is_same_file(source, path) for source in sources):
+        raise InputError(f"{str(out)!r} is an input, and is never written over: choose another --out.")
+    if not overwrite and os.path.exists(path):  # noqa: PTH110, which unlike Path.exists never raises
+        raise InputError(f"{str(out)!r} already exists: choose another --out, or pass --overwrite.")
+
+
+def write_frame(frame: pl.DataFrame, out: Place, *, inputs: Iterable[object] = (), overwrite: bool = False) -> None:
+    """Write CSV, TSV, xlsx or Parquet, by the name's ending. The files and folders among `inputs` never change."""
+    suffix, escapes = Path(out).suffix.lower(), 0
+    check_output(out, inputs, overwrite)
     with _draft_of(out) as draft:
-        if path.exists():
-            if any(_is_same_file(source, path) for source in sources):
-                raise InputError(f"{str(out)!r} is an input, and is never written over: choose another --out.")
-            if not overwrite:
-                raise InputError(f"{str(out)!r} already exists: choose another --out, or pass --overwrite.")
         if suffix == ".parquet":
             frame.write_parquet(draft)
         elif suffix == ".xlsx":
@@ -52,7 +61,7 @@ def write_frame(frame: pl.DataFrame, out: Place, *, inputs: Iterable[object] = (
         warnings.warn(
             f"Put an apostrophe before {counted(escapes, 'cell')} of {str(out)!r} that a spreadsheet would run as a "
             "formula. fewer reads them back as they were; for other programs, write .parquet or .xlsx.",
-            stacklevel=3,
+            stacklevel=4,
         )
 
 

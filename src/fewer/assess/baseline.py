@@ -17,15 +17,19 @@ COMMONEST = 10
 
 
 def baseline_scores(problem: Problem) -> np.ndarray:
-    def score(guess: Sequence[Any], fold: Fold) -> float:
-        posed = (replace(problem, estimator=model, encoder=None, folds=[fold], fit_params={}) for model in guess)
-        return float(np.mean([Fitter(each, "sklearn").score([frozenset({0})], [0]).values for each in posed]))
+    return np.array([_score(problem, best_guess(problem, fold), fold) for fold in problem.folds])
 
-    guesses, scores = _guesses(problem), []
-    for fold in problem.folds:
-        tried = [score(guess, Fold(fold.train, fold.train)) for guess in guesses] if guesses[1:] else [0]
-        scores.append(score(guesses[np.nan_to_num(tried, nan=-np.inf).argmax()], fold))
-    return np.array(scores)
+
+def best_guess(problem: Problem, fold: Fold) -> list[Any]:
+    """Unfitted models whose scores are to be averaged: one, or several draws of a guess at random."""
+    guesses = _guesses(problem)
+    tried = [_score(problem, guess, Fold(fold.train, fold.train)) for guess in guesses] if guesses[1:] else [0]
+    return guesses[np.nan_to_num(tried, nan=-np.inf).argmax()]
+
+
+def _score(problem: Problem, guess: Sequence[Any], fold: Fold) -> float:
+    posed = (replace(problem, estimator=model, encoder=None, folds=[fold], fit_params={}) for model in guess)
+    return float(np.mean([Fitter(each, "sklearn").score([frozenset({0})], [0]).values for each in posed]))
 
 
 def _guesses(problem: Problem) -> list[list[Any]]:

@@ -8,9 +8,11 @@ A figure that was not measured is None, never NaN.
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from fewer.assess.figures import Coefficient, CurvePoint, Effect, HeldOutFit, Interval, Prices, Yardstick
+
 FORMAT = 1
 
-Verdict = Literal["better", "same", "worse", "no signal"]
+Verdict = Literal["better", "same", "unclear", "worse", "no signal"]
 SplitKind = Literal["shuffled", "group", "time", "given"]
 ModelName = Literal["baseline", "all", "selected", "tuned"]
 CutShort = Literal["max_time", "interrupted", "callback"]
@@ -18,20 +20,11 @@ CutShort = Literal["max_time", "interrupted", "callback"]
 
 @dataclass(frozen=True)
 class HeldOutScores:
-    """Held-out means over the outer folds; all None unless every outer fold finished."""
+    """Those of the test set, or else means over the outer folds; all None unless every outer fold finished."""
 
     baseline: float | None = None
     all: float | None = None
     selected: float | None = None
-
-
-@dataclass(frozen=True)
-class Interval:
-    """A mean over the outer folds, with its 95% interval."""
-
-    mean: float
-    low: float
-    high: float
 
 
 @dataclass(frozen=True)
@@ -96,6 +89,9 @@ class ColumnSummary:
     loss_without: float | None = None
     """What the chosen set loses when refitted without it. Measured on the rows that chose, so optimistic."""
     substitutes: list[Substitute] = field(default_factory=list)
+    forced: bool = False
+    """It is in because of `keep`, whatever it is worth."""
+    price: float | None = None
 
 
 @dataclass(frozen=True)
@@ -159,6 +155,34 @@ class SearchSummary:
     """One sentence: which rule chose the size, and what that cost."""
     front: list[FrontPoint]
     progress: list[Improvement]
+
+
+@dataclass(frozen=True)
+class TestSummary:
+    """The one test set that gave the scores."""
+
+    source: str | None
+    """The file as it was named; None for a frame, or for rows of the first table."""
+    rows: int
+    repeated: int
+    """Rows that were left out because the first table has them too."""
+    groups: int | None
+    """How many groups were resampled for the intervals; None if rows were."""
+    description: str
+
+
+@dataclass(frozen=True)
+class Deployment:
+    """What it takes to fit the model again."""
+
+    pipeline: dict[str, Any] | None
+    """Class names and parameters; None for a model of a class that fewer does not rebuild."""
+    labels: dict[str, Any]
+    """How the target, and the weights after it, were read."""
+    target_limits: list[float] | None
+    """What a capped metric holds the target to."""
+    stamp: str
+    """The saved model carries it too."""
 
 
 @dataclass(frozen=True)
@@ -233,6 +257,17 @@ class Findings(CommonFindings):
     search: SearchSummary
     reading: dict[str, Any]
     """What `apply` needs to read the next file the same way."""
+    test: TestSummary | None = None
+    curve: list[CurvePoint] = field(default_factory=list)
+    kept_alone: Yardstick | None = None
+    """The columns of `keep`, and no others."""
+    last_value: Yardstick | None = None
+    """For a split in time, the target at the time before."""
+    prices: Prices | None = None
+    effects: list[Effect] = field(default_factory=list)
+    coefficients: list[Coefficient] = field(default_factory=list)
+    fit: HeldOutFit | None = None
+    deployment: Deployment | None = None
 
 
 @dataclass(frozen=True)

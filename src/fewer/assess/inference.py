@@ -1,4 +1,4 @@
-"""From scores on outer folds to intervals, a verdict and a stability index. Higher scores are better here."""
+"""From scores on outer folds to intervals and a stability index. Higher scores are better here."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -6,31 +6,17 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import special
 
-from fewer.assess.findings import Interval, Verdict
+from fewer.assess.figures import Interval
 from fewer.data.units import Subset
 
 
 def interval(values: np.ndarray, test_to_train: float, confidence: float = 0.95) -> Interval | None:
     """The mean of one value per fold, with Nadeau and Bengio's allowance for folds that share training rows."""
-    if len(values) < 2:
+    if len(values) < 2 or not np.isfinite(values).all():
         return None
     error = np.sqrt(values.var(ddof=1) * (1 / len(values) + test_to_train))
     mean, reach = float(values.mean()), float(special.stdtrit(len(values) - 1, (1 + confidence) / 2) * error)
     return Interval(mean, mean - reach, mean + reach)
-
-
-def verdict(
-    baseline: np.ndarray, everything: np.ndarray, selected: np.ndarray, test_to_train: float, plain_lead: float = np.inf
-) -> Verdict | None:
-    """`plain_lead` is a lead over the baseline that chance does not give, however much the folds differ."""
-    gain = interval(selected - everything, test_to_train)
-    if gain is None:
-        return None
-    # Only a model that beats the baseline matters, so this test is one-sided.
-    leads = (interval(model - baseline, test_to_train, confidence=0.9) for model in (everything, selected))
-    if not any(lead and (lead.low > 0 or lead.mean > plain_lead) for lead in leads):
-        return "no signal"
-    return "better" if gain.low > 0 else "worse" if gain.high < 0 else "same"
 
 
 def stability(selections: Sequence[Subset], n_units: int) -> float | None:

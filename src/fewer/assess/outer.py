@@ -11,7 +11,8 @@ from joblib import parallel_config
 from joblib.parallel import get_active_backend
 
 from fewer.assess import inference
-from fewer.assess.findings import HeldOutScores, Interval, Verdict
+from fewer.assess.figures import Interval
+from fewer.assess.judgement import Judgement
 from fewer.assess.study import Study
 from fewer.data.units import Subset
 from fewer.running.workers import dask_client
@@ -19,8 +20,6 @@ from fewer.selection.options import Options
 from fewer.selection.run import Selection
 
 MOST_AT_ONCE = 10
-PLAIN_SHARE = 0.15
-"""Removing this share of the baseline's error is a signal, however much the folds differ."""
 
 
 class FoldResult(NamedTuple):
@@ -29,14 +28,18 @@ class FoldResult(NamedTuple):
     all: float
     selected: float
     tuned: float
+    path: list[Subset]
+    """The best set of each size that its selection tried."""
 
 
 @dataclass
-class Outer:
+class Outer(Judgement):
     """The finished folds. The figures are withheld unless that is all of them: the quick ones are no fair sample."""
 
     study: Study
     results: list[FoldResult] = field(default_factory=list)
+    others: dict[str, np.ndarray] = field(default_factory=dict)
+    """More scores by fold, which are measured afterwards."""
 
     def judge(self, options: Options, label: str = "") -> None:
         """Fill `results`, until the run is stopped."""
@@ -51,46 +54,39 @@ class Outer:
                 subset, model = selection.subset, selection.tuned
                 scores = [study.held_out_with_all(fold), study.held_out(subset, fold)]
                 tuned = np.nan if model is None else study.held_out(subset, fold, model)
-                self.results.append(FoldResult(subset, study.baseline[fold], *scores, tuned))
+                path = [each.subset for each in selection.front]
+                self.results.append(FoldResult(subset, study.baseline[fold], *scores, tuned, path))
 
     @property
     def finished(self) -> bool:
         return len(self.results) == len(self.study.problem.folds)
 
-    def scores(self, which: str) -> np.ndarray:
-        """One of `FoldResult`'s scores, for the folds on which the three models could all be scored."""
-        usable = [each for each in self.results if np.isfinite([each.baseline, each.all, each.selected]).all()]
-        return np.array([getattr(each, which) for each in usable] if self.finished else [], float)
-
-    def means(self) -> HeldOutScores:
-        return HeldOutScores(*(self.study.scale.mean(self.scores(which)) for which in ("baseline", "all", "selected")))
-
-    def interval(self, less: str | None = None) -> Interval | None:
-        """Around the selection's score, or around its gain over another model."""
-        # Blocks of time differ for good, so the score's interval is that of one more block, and not of their mean.
-        is_forecast = less is None and self.study.layout.times is not None
-        values = self.scores("selected") - (self.scores(less) if less else 0)
-        return inference.interval(values, 1 if is_forecast else self.study.test_to_train)
+    @property
+    def is_usable(self) -> np.ndarray:
+        """For each fold, whether the three models could all be scored."""
+        return np.array([np.isfinite([each.baseline, each.all, each.selected]).all() for each in self.results], bool)
 
     @property
-    def verdict(self) -> Verdict | None:
-        study, (baseline, everything, selected) = self.study, map(self.scores, ("baseline", "all", "selected"))
-        plain_lead = np.inf
-        if len(baseline) and not study.scale.higher_is_better:
-            # On n independent rows, luck removes a share of an error of the order of 1/n.
-            groups = study.problem.split.groups
-            independent = len(study.rows) if groups is None else len(np.unique(groups))
-            plain_lead = max(PLAIN_SHARE, 6 / independent) * abs(baseline.mean())
-        return inference.verdict(baseline, everything, selected, study.test_to_train, plain_lead)
+    def independent(self) -> int:
+        groups = self.study.problem.split.groups
+        return len(self.study.rows) if groups is None else len(np.unique(groups))
+
+    def scores(self, which: str) -> np.ndarray:
+        if not self.finished or not (which in self.others or which in FoldResult._fields):
+            return np.empty(0)
+        by_fold = self.others[which] if which in self.others else [getattr(each, which) for each in self.results]
+        return np.array(by_fold, float)[self.is_usable]
+
+    def lead(self, which: str, over: str | None, confidence: float = 0.95) -> Interval | None:
+        # Blocks of time differ for good, so the score's interval is that of one more block, and not of their mean.
+        is_forecast = over is None and self.study.layout.times is not None
+        values = self.scores(which) - (self.scores(over) if over else 0)
+        return inference.interval(values, 1 if is_forecast else self.study.test_to_train, confidence)
 
     @property
     def stability(self) -> float | None:
         subsets = [each.subset for each in self.results]
         return inference.stability(subsets, len(self.study.names)) if self.finished else None
-
-    def spread(self, which: str) -> float | None:
-        scores = self.scores(which)
-        return float(scores.std(ddof=1)) if len(scores) > 1 and np.isfinite(scores).all() else None
 
 
 def _each_fold(select: Callable[[int], Selection], count: int, study: Study) -> Generator[Selection]:

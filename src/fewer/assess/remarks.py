@@ -4,20 +4,22 @@ from itertools import combinations
 
 import numpy as np
 
-from fewer.assess.columns.leaks import Leak, and_listed, find_leaks
+from fewer.assess.columns.leaks import Leak, find_leaks
+from fewer.assess.figures import Interval
+from fewer.assess.judgement import NOTABLE_LOSS, SLIGHT_LOSS, Judgement
 from fewer.assess.outer import Outer
 from fewer.assess.study import Study
 from fewer.display import wording
 
 UNSTABLE = 0.4
 MOSTLY_SHARED = 0.6
-SLIGHT_LOSS, NOTABLE_LOSS = 0.03, 0.15
-"""As shares of what all columns gain over none."""
+UNLIKE_SIZES, UNLIKE_BY = 2, 4
+"""Sizes differ much if the largest is so many times the smallest, and so many columns more."""
 FEW_OF_A_CLASS = 20
 FEW_ROWS = 50
 NEARLY_PERFECT = 0.002
 """A held-out error of this share of the baseline's is too good to pass without a remark."""
-STRONGEST_ASKED = 3
+_RELATIONS = {"better": "better than", "worse": "worse than", "same": "no clear difference from", "unclear": "against"}
 _STOPS = {
     "max_time": "The time limit was reached",
     "interrupted": "The run was interrupted",
@@ -25,35 +27,48 @@ _STOPS = {
 }
 
 
-def summary(outer: Outer, n_chosen: int) -> str:
-    study, gain = outer.study, outer.interval("all")
-    scale, verdict = study.scale, outer.verdict
+def summary(judged: Judgement, n_chosen: int) -> str:
+    study, gain = judged.study, judged.interval("all")
+    scale, verdict = study.scale, judged.verdict
     if gain is None:
-        return no_scores(study, outer.finished)
-    means = [float(outer.scores(which).mean()) for which in ("baseline", "all", "selected")]
+        return no_scores(study, judged.finished)
+    means = [float(judged.scores(which).mean()) for which in ("baseline", "all", "selected")]
     baseline, everything, selected = (scale.spelt(mean, like=means[1]) for mean in means)
+    on_folds = isinstance(judged, Outer)
+    figure = f"{'held-out' if on_folds else 'test'} {scale.label}"
     if verdict == "no signal":
         return (
-            f"No signal: the model does not clearly beat using no columns (held-out {scale.label} {selected} selected "
+            f"No signal: the model does not clearly beat using no columns ({figure} {selected} selected "
             f"and {everything} with all, against {baseline}), so the choice of columns means little."
         )
-    relation = {"better": "better than", "worse": "worse than"}.get(verdict or "", "no clear difference from")
+    relation = _RELATIONS[verdict or "same"]
     opening = f"Keeping {n_chosen:,} of {wording.count(len(study.names), 'column')} gives"
-    if n_chosen == len(study.names):
+    if on_folds and set(sizes := _sizes(judged)) != {n_chosen}:
+        # The score is not that of the size which all rows gave.
+        opening = f"The folds kept {wording.sizes(sizes)} of {wording.count(len(study.names), 'column')}, for"
+    elif n_chosen == len(study.names):
         opening = f"Every column was kept ({n_chosen:,}); selecting gives"
-    like = min(abs(means[1]), 20 * (gain.high - gain.low)) or means[1]  # a narrow interval needs more digits
-    low, high = (wording.score(end, like, "+") for end in (gain.low, gain.high))
+    low, high = _ends(gain, means[1])
     return (
-        f"{opening} a held-out {scale.label} of {selected}, {relation} {everything} with all "
+        f"{opening} a {figure} of {selected}, {relation} {everything} with all "
         f"(95% interval of the gain: {low} to {high}); with no columns it is {baseline}."
     )
 
 
+def _sizes(outer: Outer) -> list[int]:
+    return [len(result.subset) for result, is_usable in zip(outer.results, outer.is_usable, strict=True) if is_usable]
+
+
+def _ends(gain: Interval, score: float) -> list[str]:
+    like = min(abs(score), 20 * (gain.high - gain.low)) or score  # a narrow interval needs more digits
+    return [wording.score(end, like, "+") for end in (gain.low, gain.high)]
+
+
 def no_scores(study: Study, finished: bool) -> str:
     if finished or study.run.cut_short is None:
-        return "There is no verdict: fewer than two outer folds could be scored."
+        return "There is no verdict: too few of the held-out rows could be scored."
     why = _STOPS[study.run.cut_short]
-    return f"{why} before the outer folds finished: this is the best so far, with no held-out score."
+    return f"{why} before the held-out rows were scored: this is the best so far, with no held-out score."
 
 
 def leaks_in(study: Study) -> list[Leak]:
@@ -61,7 +76,7 @@ def leaks_in(study: Study) -> list[Leak]:
     return find_leaks(study.sample, y, bool(study.target.n_classes), study.layout.groups, study.names)
 
 
-def too_good(outer: Outer, features: list[str]) -> list[Leak]:
+def too_good(outer: Judgement, features: list[str]) -> list[Leak]:
     """A few columns that predict without error are an exact combination, of whatever form."""
     study = outer.study
     if outer.verdict is None or len(features) > 5 or not study.problem.metric.is_named:
@@ -85,15 +100,15 @@ def data_warnings(study: Study) -> list[str]:
     return warnings
 
 
-def result_warnings(outer: Outer) -> list[str]:
+def result_warnings(outer: Outer, judged: Judgement, n_chosen: int) -> list[str]:
     study, warnings = outer.study, []
-    if study.run.cut_short == "max_time" and not outer.finished:
+    if study.run.cut_short == "max_time" and not judged.finished:
         warnings.append("For held-out scores, raise --max-time, or bound each search with --max-evaluations instead.")
     if outer.finished and (lost := len(outer.results) - len(outer.scores("all"))):
         warnings.append(
             f"{lost} of {len(outer.results)} outer folds could not be scored, and are left out of the scores."
         )
-    if outer.verdict not in (None, "no signal"):
+    if outer.verdict is not None and judged.verdict not in (None, "no signal"):
         stability, subsets = outer.stability, [result.subset for result in outer.results]
         # The index is also low when nearly everything is kept, though the folds then differ in little.
         shared = np.mean([len(one & other) / len(one | other) for one, other in combinations(subsets, 2)])
@@ -102,18 +117,36 @@ def result_warnings(outer: Outer) -> list[str]:
                 f"The choice is unstable (stability {stability:z.2f}): other rows would give other columns. "
                 "Trust those that most folds chose."
             )
-        loss = (outer.scores("all") - outer.scores("selected")).mean()
-        lead = (outer.scores("all") - outer.scores("baseline")).mean()
-        if outer.verdict == "same" and loss > NOTABLE_LOSS * lead > 0:
-            more_folds = "--repeats 3" if study.layout.times is None else "more --folds"
+        sizes = [*_sizes(outer), n_chosen]
+        if max(sizes) >= UNLIKE_SIZES * min(sizes) and max(sizes) - min(sizes) >= UNLIKE_BY:
+            mixed = "the held-out score mixes these sizes" if judged is outer else "other rows would give another size"
             warnings.append(
-                f"On average the selection gives up {loss / lead:.0%} of what all columns gain over none. The folds "
-                f"differ too much to confirm that; {more_folds} would tell more, and --size best keeps more columns."
+                f"The folds' sizes differ much: they kept {wording.sizes(sizes[:-1])} columns, and all rows gave "
+                f"{n_chosen:,}. So {mixed}; read the curve of score against size, or fix one with --size."
             )
-        if outer.verdict == "worse" and loss > SLIGHT_LOSS * lead:
-            warnings.append(
-                "The selection loses to all columns. To keep more of them, pass --size best or a larger size."
-            )
+    return warnings + _loss_warnings(judged)
+
+
+def _loss_warnings(judged: Judgement) -> list[str]:
+    study, warnings, gain = judged.study, [], judged.interval("all")
+    if gain is None:
+        return []
+    selected, lead = judged.scores("selected").mean(), (judged.scores("all") - judged.scores("baseline")).mean()
+    if judged.verdict == "unclear" and -gain.mean > NOTABLE_LOSS * lead > 0:
+        more_folds = "--repeats 3" if study.layout.times is None else "more --folds"
+        warnings.append(
+            f"On average the selection gives up {-gain.mean / lead:.0%} of what all columns gain over none. That is "
+            f"not confirmed; {more_folds if isinstance(judged, Outer) else 'more test rows'} would tell more, and "
+            "--size best keeps more columns."
+        )
+    if judged.verdict == "worse" and -gain.mean > SLIGHT_LOSS * lead:
+        warnings.append("The selection loses to all columns. To keep more of them, pass --size best or a larger size.")
+    if len(last := judged.scores("last")) and last.mean() > selected:
+        warnings.append(
+            f"Repeating the last known value does better than the model: {study.scale.label} "
+            f"{study.scale.spelt(last.mean())} against {study.scale.spelt(selected)}. If that value is known when "
+            "the prediction is made, add it as a column."
+        )
     return warnings
 
 
@@ -125,14 +158,3 @@ def notices(study: Study) -> list[str]:
     if layout.count and made < (asked := layout.count * (1 if in_time else layout.repeats)):
         notices.append(f"Made {made} of the {asked} folds asked for: the classes, groups or times allow no more.")
     return notices
-
-
-def timeliness_questions(outer: Outer, shares: dict[int, float], leaks: list[Leak]) -> list[str]:
-    """No statistic can tell that a column is filled in after the event. A leak's warning has asked already."""
-    strongest = sorted(shares, key=shares.__getitem__, reverse=True)[:STRONGEST_ASKED]
-    names = [outer.study.names[unit] for unit in strongest if shares[unit] > shares[strongest[0]] / 10]
-    names = [name for name in names if not any(name in leak.columns for leak in leaks)]
-    if not names or outer.verdict == "no signal":
-        return []
-    verb, pronoun = ("Are", "them") if names[1:] else ("Is", "it")
-    return [f"{verb} {and_listed(names)} known when the prediction is made? If not, leave {pronoun} out with --drop."]

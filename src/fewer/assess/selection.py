@@ -3,30 +3,55 @@
 from fewer.assess import remarks
 from fewer.assess.columns.evidence import Evidence, describe_columns
 from fewer.assess.columns.worth import importance_shares, losses_without
+from fewer.assess.deploying import deployment_of, training_of
 from fewer.assess.findings import Findings, ModelName, ModelSummary, OuterFold, Provenance
+from fewer.assess.judgement import Judgement
 from fewer.assess.outer import Outer
+from fewer.assess.review.fit import fit_on_test
+from fewer.assess.review.gathering import Review, prices_of, yardstick
+from fewer.assess.review.timeliness import timeliness_questions
 from fewer.assess.searching import describe_search
 from fewer.assess.setting import code_of, setting_of
 from fewer.assess.study import Study
+from fewer.assess.testing.rows import TestSet
+from fewer.assess.testing.tested import Tested
 from fewer.assess.timing import Times, time_models
+from fewer.deploy.portable import Deployable
 from fewer.reading import make_recipe
 from fewer.selection.run import Selection
 from fewer.selectors.selector import Selector
 
 
-def assess_selection(study: Study, provenance: Provenance) -> tuple[Findings, Selector]:
+def assess_selection(
+    study: Study, provenance: Provenance, test: TestSet | None = None, weight: str | None = None
+) -> tuple[Findings, Selector, Deployable]:
     """The steps come in the order of their use to somebody whose run is cut short."""
     run, outer, leaks = study.run, Outer(study), remarks.leaks_in(study)
-    run.n_parts = len(study.problem.folds) + 1
+    tested, review = None if test is None else Tested(study, test), Review()
+    judged, has_folds = tested or outer, not tested or len(study.problem.folds) > 1
+    run.n_parts = has_folds * len(study.problem.folds) + 1
     final, selector = study.select_on_all("all rows", study.options)
     evidence, times, timing_note = Evidence(final.subset), {}, ""
+    training, kept = training_of(study, selector.to_pipeline()), final.limits.required
     with run.budget.until_stopped():
         run.stop_if_halted()
+        if tested:
+            others = {"all": study.everything} | ({"kept": kept} if kept else {})
+            trainings = {
+                name: training_of(study, study.pipeline(selector.model_, each)) for name, each in others.items()
+            }
+            tested.judge({"selected": training} | trainings)
+            review.fit = fit_on_test(tested, training)
         run.announce("importances")
         evidence.after = importance_shares(study, final.subset)
         is_everything = final.subset == study.everything
         evidence.before = evidence.after if is_everything else importance_shares(study, study.everything)
-        outer.judge(study.options)
+        if has_folds:
+            outer.judge(study.options)
+        if not tested:
+            review.on_folds(outer, kept, selector.model_)
+        tuned = selector.model_ if final.tuned is None else final.tuned
+        review.explain(outer, training, tuned, _column_names(study, evidence.ranked))
         run.announce("substitutes")
         evidence.relate(study)
         run.announce("refitting without each column")
@@ -37,33 +62,48 @@ def assess_selection(study: Study, provenance: Provenance) -> tuple[Findings, Se
         times, timing_note = time_models(study, models)
 
     features = [study.names[unit] for unit in evidence.ranked]
-    leaks = leaks or remarks.too_good(outer, features)
+    leaks = leaks or remarks.too_good(judged, features)
+    deployed = training if test is None or test.whole is None else training_of(study, training.pipeline, test.whole)
     findings = Findings(
         **setting_of(study, provenance),
         classes={str(label): count for label, count in study.target.counts.items()},
         model_code=code_of(selector.to_pipeline()[-1]),
         engine=selector.engine_,
         features=features,
-        scores=outer.means(),
-        verdict=outer.verdict,
-        summary=remarks.summary(outer, len(features)),
-        selected_interval=study.scale.around(outer.interval()),
-        gain=outer.interval("all"),
-        gain_over_baseline=outer.interval("baseline"),
-        warnings=[*(leak.warning for leak in leaks), *remarks.data_warnings(study), *remarks.result_warnings(outer)],
+        scores=judged.means(),
+        verdict=judged.verdict,
+        summary=remarks.summary(judged, len(features)),
+        selected_interval=study.scale.around(judged.interval()),
+        gain=judged.interval("all"),
+        gain_over_baseline=judged.interval("baseline"),
+        warnings=[
+            *(leak.warning for leak in leaks),
+            *remarks.data_warnings(study),
+            *(tested.warnings if tested else ()),
+            *remarks.result_warnings(outer, judged, len(features)),
+        ],
         leaks=[leak.columns for leak in leaks],
-        questions=[*study.splitting.questions, *remarks.timeliness_questions(outer, evidence.after, leaks)],
-        notices=[*remarks.notices(study), *final.notes],
+        questions=[*study.splitting.questions, *timeliness_questions(judged, evidence.after, leaks)],
+        notices=[*remarks.notices(study), *(test.notices if test else ()), *final.notes, *review.notices],
         folds=_folds(outer),
         columns=describe_columns(study, evidence, outer),
         stability=outer.stability,
         association=evidence.association,
-        models=_models(outer, final, times),
+        models=_models(judged, final, times),
         timing_note=timing_note,
         search=describe_search(final, study.scale),
         reading=make_recipe(study.dataset, _column_names(study, evidence.ranked)),
+        test=tested.summary if tested and tested.finished else None,
+        curve=review.curve,
+        kept_alone=yardstick(judged, "kept"),
+        last_value=yardstick(judged, "last"),
+        prices=prices_of(final, study.everything),
+        effects=review.effects,
+        coefficients=review.coefficients,
+        fit=review.fit,
+        deployment=deployment_of(study, training.pipeline, provenance, weight),
     )
-    return findings, selector
+    return findings, selector, deployed
 
 
 def _column_names(study: Study, units: list[int]) -> list[str]:
@@ -85,7 +125,7 @@ def _folds(outer: Outer) -> list[OuterFold]:
     ]
 
 
-def _models(outer: Outer, final: Selection, times: dict[str, Times]) -> list[ModelSummary]:
+def _models(outer: Judgement, final: Selection, times: dict[str, Times]) -> list[ModelSummary]:
     sizes: dict[ModelName, int] = {"baseline": 0, "all": len(outer.study.names), "selected": len(final.subset)}
     if final.tuned is not None:
         sizes["tuned"] = len(final.subset)

@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from sklearn.pipeline import Pipeline
 
 from fewer.assess.baseline import baseline_scores
 from fewer.assess.run import Run
@@ -15,10 +16,16 @@ from fewer.data.split import N_FOLDS
 from fewer.data.target import Target
 from fewer.data.units import Subset
 from fewer.errors import InputError
+from fewer.metrics.table import Response
+from fewer.models.answers import Told
+from fewer.models.fitter import Fitter
+from fewer.models.plain.intake import with_model
 from fewer.running.work import Work
 from fewer.selection.options import Options
+from fewer.selection.pipeline import pipeline_for
 from fewer.selection.posing import pose, with_folds
 from fewer.selection.run import Selection, run_selection
+from fewer.selection.steadying import caps_of
 from fewer.selectors.selector import Selector
 
 JUDGED_ROWS = 25_000
@@ -31,13 +38,16 @@ FEWEST = 3
 class Study:
     """The problem is posed once, as `whole`. `problem` is the same question of the judged rows, on the outer folds."""
 
-    def __init__(self, splitting: Splitting, parameters: dict[str, Any], run: Run) -> None:
+    def __init__(
+        self, splitting: Splitting, parameters: dict[str, Any], run: Run, weights: np.ndarray | None = None
+    ) -> None:
         """`parameters` are all those of a `Selector`, with a whole number for `random_state`."""
         self.splitting, self.dataset, self.layout = splitting, splitting.dataset, splitting.layout
         self.parameters, self.options, self.run = parameters, Options.of(parameters), run
         self.seed, y = parameters["random_state"], self.dataset.y.to_numpy()
         self._check_enough(Target.of(y, self.dataset.task))
         asked = {name: parameters[name] for name in ("search", "task", "scoring", "feature_groups")}
+        asked["sample_weight"] = weights
         self.whole = pose(parameters["estimator"], self.dataset.X, y, cv=self.layout, seed=self.seed, **asked)
         self.target, self.rows = self.whole.target, _judged_rows(self.whole.target, self.seed)
         self.problem = with_folds(self.whole.take(self.rows), self.layout.take(self.rows), self.seed + 1)
@@ -74,6 +84,28 @@ class Study:
         if fold not in self._with_all:
             self._with_all[fold] = self.held_out(self.everything, fold)
         return self._with_all[fold]
+
+    def quick_scores(self, subsets: list[Subset], fold: int) -> np.ndarray:
+        """Like `held_out`, but the engine may approximate the model."""
+        return self.work.all_scores(subsets, [fold], None).values[:, 0]
+
+    def predictions(self, subset: Subset, fold: int, response: Response) -> np.ndarray:
+        """For one outer fold's test rows; empty if the model fails. The engine may approximate it."""
+        [told] = self.work.each(Fitter.predict, [(subset, fold, response)], Told)
+        return told.values
+
+    def pipeline(self, model: Any, subset: Subset) -> Pipeline:
+        """Unfitted, as `Selector.to_pipeline` would give it for these units."""
+        is_ours = isinstance(self.parameters["estimator"], str)
+        return pipeline_for(with_model(self.whole, model), subset, is_ours=is_ours)
+
+    def as_target(self, y: np.ndarray) -> np.ndarray:
+        """Other rows' values of the target, capped as these were."""
+        return y.clip(limits[0], limits[1]) if (limits := self.target_limits) else y
+
+    @cached_property
+    def target_limits(self) -> list[float] | None:
+        return list(caps_of(self.dataset.y.to_numpy())) if self.whole.metric.caps else None
 
     @cached_property
     def work(self) -> Work:

@@ -1,4 +1,4 @@
-"""The three commands. Their docstrings are their help."""
+"""The commands. Their docstrings are their help."""
 
 import gc
 from importlib import metadata
@@ -9,6 +9,7 @@ from cyclopts import App, Parameter
 import fewer
 from fewer.cli.messages import tell
 from fewer.cli.options import MAIN, READING, SEARCH, FileFormat, Job, keywords, not_blank, option
+from fewer.display.wording import count
 
 app = App(
     name="fewer",
@@ -33,10 +34,17 @@ Folder = Annotated[
     str | None,
     option("DIR"),
     Parameter(
-        group=MAIN, validator=not_blank, help="Save the report and the result here. A run that was cut short resumes."
+        group=MAIN,
+        validator=not_blank,
+        help="Save the report, the result and the model here. A run that was cut short resumes.",
     ),
 ]
 AsJson = Annotated[bool, Parameter(group=MAIN, help="Print the result as JSON, alone on standard output.")]
+Carry = Annotated[
+    list[str] | None,
+    option("COL"),
+    Parameter(group=MAIN, help="Bring this column along unchanged, such as an ID. May be repeated."),
+]
 Command = Annotated[str, Parameter(parse=False)]
 _NO_OPTIONS, _NO_FORMAT = Job(), FileFormat()
 
@@ -49,6 +57,7 @@ def select(
     target: Target,
     out: Folder = None,
     json: AsJson = False,
+    test: Annotated[str | None, option("FILE"), Parameter(group=MAIN)] = None,
     search: Annotated[str | None, option("CHAIN"), Parameter(group=SEARCH)] = None,
     job: Job = _NO_OPTIONS,
     command: Command,
@@ -57,12 +66,14 @@ def select(
 
     Parameters
     ----------
+    test
+        A second table, on which the chosen columns are scored once.
     search
         auto, elimination, exhaustive, forward, backward, hill-climbing, annealing, genetic, pareto, boruta,
         filter, random, or a chain: 'filter(forest, top=50), hill-climbing(iterations=500)'.
     """
     chain = {} if search is None else {"search": search}
-    _run_job("select", file, target, job, as_json=json, out=out, command=command, **chain)
+    _run_job("select", file, target, job, as_json=json, out=out, command=command, test=test, **chain)
 
 
 @app.command(sort_key=2)
@@ -94,6 +105,7 @@ def apply(
     /,
     *,
     out: Annotated[str, option("FILE"), Parameter(group=MAIN)],
+    carry: Carry = None,
     overwrite: Annotated[bool, Parameter(group=MAIN)] = False,
     numeric: Annotated[list[str] | None, option("GLOB"), Parameter(group=READING)] = None,
     file_format: FileFormat = _NO_FORMAT,
@@ -112,8 +124,37 @@ def apply(
         Take these columns' numbers as they are, whatever their unit or scale. May be repeated.
     """
     reading = keywords(file_format) | {"numeric": numeric}
-    rows, columns = fewer.apply(result, file, out, reading=reading, overwrite=overwrite).shape
+    rows, columns = fewer.apply(result, file, out, carry=carry or (), reading=reading, overwrite=overwrite).shape
     tell(f"Wrote {out}: {rows:,} × {columns:,} (rows × columns).")
+
+
+@app.command(sort_key=4)
+def predict(
+    result: Annotated[str, Parameter(group=MAIN)],
+    file: File,
+    /,
+    *,
+    out: Annotated[str, option("FILE"), Parameter(group=MAIN)],
+    carry: Carry = None,
+    train: Annotated[str | None, option("FILE"), Parameter(group=MAIN)] = None,
+    overwrite: Annotated[bool, Parameter(group=MAIN)] = False,
+    file_format: FileFormat = _NO_FORMAT,
+) -> None:
+    """Score each row of a new file with the model that select saved.
+
+    Parameters
+    ----------
+    result
+        The folder that select saved, or its result.json.
+    out
+        The CSV, TSV, xlsx or Parquet file to write.
+    train
+        Fit the model anew on this table, in place of the saved one.
+    overwrite
+        Replace that file if it exists. An input is never replaced.
+    """
+    options = {"carry": carry or (), "train": train, "reading": keywords(file_format), "overwrite": overwrite}
+    tell(f"Wrote {out}: {count(len(fewer.predict(result, file, out, **options)), 'row')} scored.")
 
 
 def _run_job(name: str, *arguments: Any, **options: Any) -> None:

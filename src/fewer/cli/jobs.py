@@ -56,6 +56,6 @@ def _print_whole(text: str) -> None:
 
 def _whereabouts(result: Report | Comparison) -> str:
     if result.folder is None:
-        return "Nothing was saved. For the full report, with plots, add --out DIR."
+        return "Nothing was saved. For the model and the full report, with plots, add --out DIR."
     resume = "Run the same command to resume. " if result.findings.cut_short else ""
     return f"{resume}The full report is {result.folder / PAGE}"

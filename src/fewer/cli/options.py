@@ -72,6 +72,8 @@ class ColumnOptions:
     """Leave out columns that match. May be repeated."""
     keep: Annotated[list[str] | None, option("COL")] = None
     """Always keep this column. May be repeated."""
+    costs: Annotated[str | None, option("FILE")] = None
+    """A table of column names and prices. The choice is then the cheapest set, not the smallest."""
     min_present: Annotated[float | None, Parameter(metavar="SHARE", validator=(_finite, Number(gte=0, lte=1)))] = None
     """Set aside columns filled in less than this share of rows, from 0 to 1."""
     levels: bool = False
@@ -82,7 +84,8 @@ class ColumnOptions:
 @dataclass(frozen=True, kw_only=True)
 class Scoring:
     model: Annotated[str | None, option("NAME")] = None
-    """forest (the default), tree, linear, boosting, lightgbm, xgboost or knn."""
+    """forest (the default), tree, linear, boosting, lightgbm, xgboost or knn; settings go in brackets:
+    'lightgbm(num_leaves=8)'."""
     scoring: Annotated[str | None, option("NAME", "--metric")] = None
     """A scikit-learn scorer's name, or mse, rmse, capped_rmse, mae or log_loss. By default it suits the task."""
     task: Annotated[Literal["auto", "classification", "regression"] | None, option("NAME")] = None
@@ -91,6 +94,8 @@ class Scoring:
     """Keep rows that share this column's value in one fold."""
     time: Annotated[str | None, option("COL")] = None
     """Test only on rows that are later in this column than the training rows."""
+    weight: Annotated[str | None, option("COL")] = None
+    """Weigh each row by this column, in fitting and in scoring."""
     split: Annotated[Literal["auto", "shuffled"] | None, option("NAME")] = None
     """shuffled overrides a split by group or time that the data suggests."""
     folds: Annotated[int | None, _counting("K", gte=2)] = None

@@ -12,6 +12,7 @@ from cyclopts import CycloptsError
 
 from fewer.cli.commands import app
 from fewer.cli.messages import library_messages, tell
+from fewer.display.advice import on_command_line
 from fewer.errors import InputError
 
 MISTAKE = 2
@@ -59,7 +60,7 @@ def _die_soon(*_: object) -> None:
 def _run(tokens: list[str]) -> None:
     command, bound, unparsed = app.parse_args(tokens, print_error=False, exit_on_error=False)
     as_typed = dict.fromkeys(unparsed.keys() & {"command"}, shlex.join(["fewer", *tokens]))
-    with library_messages():
+    with library_messages(), on_command_line():
         command(*bound.args, **bound.kwargs, **as_typed)
 
 

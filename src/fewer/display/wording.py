@@ -2,9 +2,11 @@
 
 import math
 import unicodedata
+from collections.abc import Sequence
 from itertools import accumulate
 
 MISSING = "–"
+_MOST_SIZES = 6
 
 # Control codes would act on a terminal, and direction overrides would reorder the text around a name.
 _UNPRINTABLE = [*range(0x20), *range(0x7F, 0xA0), *range(0x2028, 0x202F), *range(0x2066, 0x206A), 0xFFFE, 0xFFFF]
@@ -35,6 +37,15 @@ def metric_label(metric: str) -> str:
 
 def count(number: int, noun: str, plural: str | None = None) -> str:
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def sizes(numbers: Sequence[int]) -> str:
+    """Each of a few, or else their range."""
+    if len(set(numbers)) == 1:
+        return f"{numbers[0]:,}"
+    if len(numbers) > _MOST_SIZES:
+        return f"{min(numbers):,} to {max(numbers):,}"
+    return f"{', '.join(map(str, numbers[:-1]))} and {numbers[-1]}"
 
 
 def score(value: float | None, scale: float | None = None, sign: str = "") -> str:

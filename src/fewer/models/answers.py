@@ -23,6 +23,13 @@ class Importances(NamedTuple):
     error: str = ""
 
 
+class Told(NamedTuple):
+    """One fit's predictions for a fold's held-out rows."""
+
+    values: np.ndarray
+    """Empty if the model failed."""
+
+
 class Step(NamedTuple):
     """One fit on one fold."""
 

@@ -14,7 +14,8 @@ from fewer.data.units import Subset, ascending
 from fewer.engine.blas import one_blas_thread
 from fewer.engine.threads import Threads
 from fewer.errors import InputError
-from fewer.models.answers import ImportanceKind, Importances, Scores, Step
+from fewer.metrics.table import Response
+from fewer.models.answers import ImportanceKind, Importances, Scores, Step, Told
 from fewer.models.backend import KEPT_BYTES, Backend, Batch, Learner
 from fewer.models.families import family_of
 from fewer.models.following import MAX_INNER_FOLDS, NO_IMPORTANCES, Follower, measure_of
@@ -73,6 +74,20 @@ class Fitter:
         self.map(lambda job: score_batch(*job), jobs, lambda: len(subsets) * len(folds) * self.cost(len(subsets[-1])))
         self._has_scored = True
         return scores
+
+    def predict(self, subset: Subset, fold: int, response: Response) -> Told:
+        if not self.backend.serves([subset]):
+            return self._real.predict(subset, fold, response)
+
+        def told(fold: int) -> np.ndarray:
+            [(_, predictions)] = self._on(fold)[0].predict(Batch([subset], None, False))
+            return np.array(predictions.of(response)[0])
+
+        try:
+            return Told(self.map(told, [fold])[0])
+        except Exception as failure:
+            cause_of(failure, self.raise_errors)
+            return Told(np.empty(0))
 
     def walk(self, free: Sequence[int], required: Subset) -> np.ndarray:
         """[fold, mask]: the score of `required` plus the units `free[i]` for each bit i of the mask."""

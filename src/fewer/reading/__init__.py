@@ -12,7 +12,18 @@ from fewer.reading.model import Column, Table
 from fewer.reading.notices import Notice
 from fewer.reading.options import ReadOptions
 from fewer.reading.preparing.dataset import Dataset, prepare
-from fewer.reading.recipe import make_recipe, replay
+from fewer.reading.recipe import load_like, make_recipe, replay
 from fewer.reading.sources import read
 
-__all__ = ["Column", "Dataset", "Notice", "ReadOptions", "Table", "make_recipe", "prepare", "read", "replay"]
+__all__ = [
+    "Column",
+    "Dataset",
+    "Notice",
+    "ReadOptions",
+    "Table",
+    "load_like",
+    "make_recipe",
+    "prepare",
+    "read",
+    "replay",
+]

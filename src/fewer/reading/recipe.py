@@ -24,6 +24,7 @@ MOST_NEW_LEVELS = 0.2
 """As a share of rows. More than that suggests another coding or encoding."""
 LEAST_CHANCE = 1e-4
 """If it is less likely than this that no record has a key, the key was renamed or left out."""
+_DAMAGED = "The result's reading decisions are damaged ({}): run the selection again."
 _SKIPPED_ROWS = {"empty rows", "repeated headers", "units row", "footer rows", "subtotal rows"}
 
 
@@ -54,6 +55,16 @@ def make_recipe(dataset: Dataset, features: Sequence[str]) -> dict[str, Any]:
     }
 
 
+def load_like(recipe: Mapping[str, Any], source: Any, options: ReadOptions) -> Cells:
+    """Another file's cells as they are written, for `replay` and for whoever wants more of them."""
+    try:
+        known = {name: Earlier.of(entry).column for name, entry in recipe["columns"].items()}
+        stated = ReadOptions(**(recipe["options"] | options.stated()))
+    except (KeyError, TypeError, ValueError, AttributeError) as error:
+        raise InputError(_DAMAGED.format(error)) from error
+    return load(source, stated, known)
+
+
 def replay(recipe: Mapping[str, Any], source: Any, options: ReadOptions | None = None) -> Table:
     """The recipe's columns from another file or frame, with every row. What `options` sets outranks the recipe."""
     given = options or ReadOptions()
@@ -70,9 +81,9 @@ def replay(recipe: Mapping[str, Any], source: Any, options: ReadOptions | None =
         if any(column.kind not in get_args(Kind) for column in known.values()):
             raise KeyError("kind")
     except (KeyError, TypeError, ValueError, AttributeError) as error:
-        raise InputError(f"The result's reading decisions are damaged ({error}): run the selection again.") from error
+        raise InputError(_DAMAGED.format(error)) from error
 
-    loaded = load(source, options, known)
+    loaded = source if isinstance(source, Cells) else load_like(recipe, source, given)
     inherited = _inherited(options, given, loaded)
     clocks = [column.clock for column in known.values() if column.clock]
     present = set(map(loosely, loaded.frame.columns)) if clocks else ()

@@ -13,6 +13,7 @@ from fewer.display.wording import shortened
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+    from matplotlib.axis import Axis
 
 INK, MUTED, FAINT, RULE = "#1f2933", "#616e7c", "#b4bec8", "#e4e8ec"
 ACCENT = "#0f766e"
@@ -58,6 +59,15 @@ def label_rows(ax: Axes, names: list[str]) -> None:
         ax.text(0, row - 0.24, shortened(name, 52), va="baseline", **verbatim())
 
 
+def plain_ticks(axis: Axis, most: int = 5) -> None:
+    """Round figures, short where they are large. Call it once the limits are set."""
+    from matplotlib import ticker
+
+    axis.set_major_locator(ticker.MaxNLocator(most, steps=[1, 2, 5, 10]))
+    is_large = max(map(abs, axis.get_view_interval())) >= 1e4
+    axis.set_major_formatter(ticker.EngFormatter(sep="") if is_large else ticker.ScalarFormatter(useOffset=False))
+
+
 def legend(ax: Axes, columns: int = 3) -> None:
     """A legend above the plot, where it hides no data."""
     box = ax.legend(
@@ -76,7 +86,9 @@ def legend(ax: Axes, columns: int = 3) -> None:
         text.update(verbatim(MUTED))
 
 
-def to_svg(draw: Callable[[Axes], Any], height: float, margins: tuple[float, float, float]) -> str:
+def to_svg(
+    draw: Callable[[Axes], Any], height: float, margins: tuple[float, float, float], width: float = WIDTH
+) -> str:
     """What `draw` puts on a figure of its own, whatever the user's matplotlib settings.
 
     The margins (left, top, bottom) are given in inches, since a measured layout would draw everything twice.
@@ -90,8 +102,8 @@ def to_svg(draw: Callable[[Axes], Any], height: float, margins: tuple[float, flo
     # Text stays text, for the browser to set in its own fonts; so a glyph that matplotlib lacks is no loss.
     with matplotlib.rc_context(defaults | {"svg.fonttype": "none", "svg.hashsalt": "fewer"}), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
-        figure = Figure((WIDTH, height))
-        draw(figure.add_axes((left / WIDTH, bottom / height, 0.99 - left / WIDTH, 1 - (top + bottom) / height)))
+        figure = Figure((width, height))
+        draw(figure.add_axes((left / width, bottom / height, 0.99 - left / width, 1 - (top + bottom) / height)))
         figure.savefig(
             text, format="svg", transparent=True, metadata=dict.fromkeys(("Creator", "Date", "Format", "Type"))
         )

@@ -9,20 +9,27 @@ from typing import TYPE_CHECKING, Any
 
 from fewer.assess.findings import ComparisonFindings, Findings
 from fewer.display import wording
-from fewer.report import phrases, plots, tables
+from fewer.report import phrases, plots, review_plots, tables
 from fewer.report.drawing import to_svg
 from fewer.report.snippet import snippet
 
 if TYPE_CHECKING:
     from jinja2 import Template
 
+_EFFECTS = 6
 _CURVE_MARGINS = (0.68, 0.3, 0.45)
 _BAR_MARGINS = (0.01, 0.25, 0.05)
 _NO_MARGINS = (0.01, 0.02, 0.05)
 
 
 def to_html(findings: Findings) -> str:
-    return _template("report.html").render(found=findings, plots=_drawn(findings), code=snippet(findings))
+    effects = [
+        (effect, to_svg(partial(review_plots.plot_effect, findings, column=effect.name), 2.2, _CURVE_MARGINS, 3.1))
+        for effect in findings.effects[:_EFFECTS]
+    ]
+    return _template("report.html").render(
+        found=findings, plots=_drawn(findings), effects=effects, code=snippet(findings)
+    )
 
 
 def comparison_html(comparison: ComparisonFindings) -> str:
@@ -44,8 +51,19 @@ def _drawn(findings: Findings) -> dict[str, str]:
     """The plots that have something to show, as SVG."""
     strongest, voted = len(plots.strongest(findings)), len(plots.voted(findings))
     timings = 2 * sum(model.fit_seconds is not None and model.name != "baseline" for model in findings.models)
+    classes, n_coefficients = findings.fit.classes if findings.fit else [], len(findings.coefficients)
+    by_class = (_CURVE_MARGINS[0], 0.5 if classes[3:] else 0.3, _CURVE_MARGINS[2])
     layouts = {
-        "sizes": (findings.search.front, plots.plot_sizes, 2.9, _CURVE_MARGINS),
+        "roc": (classes, review_plots.plot_roc, 3.1, by_class),
+        "calibration": (any(each.calibration for each in classes), review_plots.plot_calibration, 3.1, by_class),
+        "predictions": (findings.fit and findings.fit.bins, review_plots.plot_predictions, 3.1, _CURVE_MARGINS),
+        "coefficients": (
+            n_coefficients,
+            review_plots.plot_coefficients,
+            plots.bars_height(min(n_coefficients, review_plots.MOST_COEFFICIENTS)),
+            _BAR_MARGINS,
+        ),
+        "sizes": (findings.curve or findings.search.front, plots.plot_sizes, 2.9, _CURVE_MARGINS),
         "progress": (findings.search.progress, plots.plot_progress, 2.9, _CURVE_MARGINS),
         "importances": (strongest, plots.plot_importances, plots.bars_height(strongest), _BAR_MARGINS),
         "stability": (voted, plots.plot_stability, plots.bars_height(voted), _BAR_MARGINS),

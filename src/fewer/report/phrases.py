@@ -2,12 +2,14 @@
 
 from typing import Literal
 
+from fewer.assess.figures import Interval
 from fewer.assess.findings import CommonFindings, ComparisonFindings, Findings, Seconds
-from fewer.display.wording import count, metric_label, printable, time_figure
+from fewer.display.wording import MISSING, count, metric_label, printable, score, sizes, time_figure
 
 VERDICTS = {
     "better": "Better than all columns",
     "same": "No clear loss",
+    "unclear": "Too noisy to tell",
     "worse": "Worse than all columns",
     "no signal": "No signal",
     None: "No verdict",
@@ -57,6 +59,64 @@ def verdict_sentence(findings: Findings) -> str:
     """The summary, to follow the verdict's label without repeating it."""
     sentence = printable(findings.summary).removeprefix(f"{VERDICTS[findings.verdict]}: ")
     return sentence[:1].upper() + sentence[1:]
+
+
+def held_out(findings: CommonFindings) -> str:
+    return "test" if getattr(findings, "test", None) else "held-out"
+
+
+def fold_sizes(findings: Findings) -> list[int]:
+    """Of the selections whose scores make the held-out score."""
+    scored = (fold for fold in findings.folds if None not in (fold.baseline, fold.all, fold.selected))
+    return (
+        [len(findings.features)]
+        if findings.test or findings.verdict is None
+        else [len(fold.features) for fold in scored]
+    )
+
+
+def selected_size(findings: Findings) -> str:
+    """To stand beside the selection's score."""
+    kept = fold_sizes(findings)
+    return count(kept[0], "column") if set(kept) == {len(findings.features)} else f"the folds kept {sizes(kept)}"
+
+
+def gain(interval: Interval, scale: float | None) -> tuple[str, str]:
+    """The gain, and its interval."""
+    mean, low, high = (score(value, scale, "+") for value in (interval.mean, interval.low, interval.high))
+    return mean, f"{low} to {high}"
+
+
+def yardsticks(findings: Findings) -> list[str]:
+    """Sentences on what else the selection is held against."""
+    scale, sentences = score_scale(findings), []
+    rivals = [
+        ("The forced columns alone give", findings.kept_alone),
+        ("The last known value gives", findings.last_value),
+    ]
+    for opening, rival in rivals:
+        if rival is not None:
+            over = (
+                ""
+                if rival.gain is None
+                else "; the selection's gain over that is {} (95% interval: {})".format(*gain(rival.gain, scale))
+            )
+            sentences.append(f"{opening} {score(rival.score, scale)}{over}.")
+    if prices := findings.prices:
+        sentences.append(f"The chosen columns cost {price(prices.selected)}, against {price(prices.all)} for all.")
+    return sentences
+
+
+def price(amount: float | None) -> str:
+    return MISSING if amount is None else f"{amount:,.2f}".removesuffix(".00") if amount >= 1 else f"{amount:.3g}"
+
+
+def predicted(findings: Findings, outcome: str | None) -> str:
+    """What an effect is on."""
+    if outcome is None:
+        return f"predicted {findings.target}"
+    has_chances = findings.fit is None or any(each.calibration for each in findings.fit.classes)
+    return f"{'probability of' if has_chances else 'score for'} {outcome}"
 
 
 def spread(seconds: Seconds) -> str:

@@ -11,7 +11,19 @@ import numpy as np
 from fewer.assess.findings import ColumnSummary, CommonFindings, ComparisonFindings, Findings, Improvement
 from fewer.display import wording
 from fewer.report import phrases, tables
-from fewer.report.drawing import ACCENT, FAINT, INK, MUTED, RULE, SERIES, label_rows, legend, styled, verbatim
+from fewer.report.drawing import (
+    ACCENT,
+    FAINT,
+    INK,
+    MUTED,
+    RULE,
+    SERIES,
+    label_rows,
+    legend,
+    plain_ticks,
+    styled,
+    verbatim,
+)
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -22,35 +34,24 @@ _MAP_SIDE = 15
 
 
 def plot_sizes(findings: Findings, ax: Axes | None = None) -> Axes:
-    """The search's best (optimistic) score at each number of columns, with the choice marked."""
-    ax = styled(ax)
-    front = sorted(findings.search.front, key=lambda point: point.n_features)
-    sizes = [point.n_features for point in front]
-    scores = np.array([point.score for point in front])
-    deviations = np.array([point.std or 0.0 for point in front])
-    ax.plot(
-        sizes,
-        scores,
-        color=ACCENT,
-        linewidth=1.6,
-        marker="o" if len(front) <= 30 else "",
-        markersize=3,
-        label="best of each size",
-    )
-    ax.fill_between(sizes, scores - deviations, scores + deviations, color=ACCENT, alpha=0.1, linewidth=0)
-    chosen = len(findings.features)
+    """The held-out score at each number of columns, with its 95% band. Failing that, the search's optimistic one."""
+    ax, chosen = styled(ax), len(findings.features)
+    if findings.curve:
+        points = [(each.n_features, each.score.mean, each.score.low, each.score.high) for each in findings.curve]
+    else:
+        front = ((each.n_features, each.score, each.std or 0.0) for each in findings.search.front)
+        points = sorted((size, score, score - std, score + std) for size, score, std in front)
+    sizes, scores, lows, highs = np.array(points).reshape(-1, 4).T
+    label = "held-out" if findings.curve else "best of each size"
+    ax.plot(sizes, scores, color=ACCENT, linewidth=1.6, marker="o" * (len(sizes) <= 30), markersize=3, label=label)
+    ax.fill_between(sizes, lows, highs, color=ACCENT, alpha=0.1, linewidth=0)
     ax.axvline(chosen, color=INK, linewidth=1, linestyle=(0, (3, 3)), label=f"chosen: {chosen:,}")
-    if chosen in sizes:
-        ax.plot(
-            chosen,
-            scores[sizes.index(chosen)],
-            "o",
-            color=INK,
-            markerfacecolor="white",
-            markersize=7,
-            markeredgewidth=1.6,
-        )
-    _label_curve(ax, findings, "columns", [chosen, *sizes])
+    _label_curve(ax, findings, "columns", [chosen, *sizes], "held-out" if findings.curve else "optimistic")
+    if findings.curve and max(sizes) >= 8 * min(sizes):
+        ax.set_xscale("log")
+        ticks = sizes[np.diff(np.log(sizes), append=np.inf) > np.ptp(np.log(sizes)) / 15]  # those with room for a label
+        ax.set_xticks(ticks, [f"{size:,.0f}" for size in ticks])
+        ax.minorticks_off()
     legend(ax)
     return ax
 
@@ -222,7 +223,9 @@ def _draw_steps(ax: Axes, evaluations: list[int], scores: list[float], number: i
     )
 
 
-def _label_curve(ax: Axes, findings: CommonFindings, counted: str, counts: Sequence[int]) -> None:
+def _label_curve(
+    ax: Axes, findings: CommonFindings, counted: str, counts: Sequence[int], kind: str = "optimistic"
+) -> None:
     from matplotlib import ticker
 
     if counts and max(counts) > 60 * max(min(counts), 1) and min(counts) > 0:
@@ -231,12 +234,10 @@ def _label_curve(ax: Axes, findings: CommonFindings, counted: str, counts: Seque
     else:
         ax.xaxis.set_major_locator(ticker.MaxNLocator(6, integer=True, min_n_ticks=1, steps=[1, 2, 5, 10]))
     ax.xaxis.set_major_formatter("{x:,.0f}")
-    ax.yaxis.set_major_locator(ticker.MaxNLocator(5, steps=[1, 2, 5, 10]))
-    is_large = max(map(abs, ax.get_ylim())) >= 1e4
-    ax.yaxis.set_major_formatter(ticker.EngFormatter(sep="") if is_large else ticker.ScalarFormatter(useOffset=False))
+    plain_ticks(ax.yaxis)
     ax.grid(axis="y", color=RULE)
     ax.set_xlabel(counted, **verbatim(MUTED))
-    ax.set_ylabel(f"{wording.metric_label(findings.metric)} (optimistic)", **verbatim(MUTED))
+    ax.set_ylabel(f"{wording.metric_label(findings.metric)} ({kind})", **verbatim(MUTED))
 
 
 def _label_bar(ax: Axes, row: float, end: float, text: str) -> None:

@@ -3,7 +3,15 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from fewer.assess.findings import ColumnSummary, CommonFindings, ComparisonFindings, Findings, Seconds, Substitute
+from fewer.assess.findings import (
+    ColumnSummary,
+    CommonFindings,
+    ComparisonFindings,
+    Findings,
+    ModelSummary,
+    Seconds,
+    Substitute,
+)
 from fewer.display import wording
 from fewer.display.wording import MISSING, score, share
 from fewer.report import phrases
@@ -41,13 +49,21 @@ def before_and_after(findings: Findings) -> Grid:
     rows = [
         [
             Cell(phrases.MODELS[model.name]),
-            Cell(f"{model.n_features:,}"),
+            _size(findings, model),
             _held_out(model.score, model.score_std, scale),
             _timing(model.fit_seconds),
             _timing(model.predict_seconds),
         ]
         for model in findings.models
     ]
+    forced = sum(column.forced for column in findings.columns)
+    for name, size, rival in (
+        ("Forced columns alone", forced, findings.kept_alone),
+        ("Last known value", 0, findings.last_value),
+    ):
+        if rival is not None:
+            figure = _held_out(rival.score, rival.score_std, scale)
+            rows.insert(1, [Cell(name), Cell(f"{size:,}"), figure, Cell(MISSING), Cell(MISSING)])
     headings = [
         Heading("", False),
         Heading("Columns"),
@@ -55,8 +71,45 @@ def before_and_after(findings: Findings) -> Grid:
         Heading("Training"),
         Heading("Prediction"),
     ]
-    selected = next((row for row, model in enumerate(findings.models) if model.name == "selected"), None)
+    selected = next((number for number, row in enumerate(rows) if row[0].text == phrases.MODELS["selected"]), None)
     return _without_empty_columns(headings, rows, selected)
+
+
+def sizes(findings: Findings) -> Grid:
+    scale, width = phrases.score_scale(findings), sum(column.candidate for column in findings.columns)
+    rows = [
+        [
+            Cell(f"{'all ' * (point.n_features == width)}{point.n_features:,}"),
+            Cell(score(point.score.mean, scale)),
+            Cell("") if point.n_features == width else Cell(*phrases.gain(point.gain, scale)),
+        ]
+        for point in findings.curve
+    ]
+    label = wording.metric_label(findings.metric)
+    return Grid([Heading("Columns", False), Heading(f"Held-out {label}"), Heading("Gain over all, 95% interval")], rows)
+
+
+def effects(findings: Findings) -> Grid:
+    rows = []
+    for effect in findings.effects:
+        figures = [*effect.predictions, *([] if effect.when_missing is None else [effect.when_missing])]
+        ends = (score(end, max(map(abs, figures))) for end in (min(figures), max(figures)))
+        about = f"class {effect.outcome}" if len(findings.classes) > 2 else ""
+        rows.append([Cell(effect.name), Cell(effect.shape, about), Cell(" to ".join(ends))])
+    return Grid([Heading("Column", False), Heading("The prediction", False), Heading("Its range")], rows)
+
+
+def coefficients(findings: Findings) -> Grid:
+    by_size = sorted(findings.coefficients, key=lambda each: -abs(each.standardised or 0))
+    rows = [
+        [
+            Cell(each.name, f"class {each.outcome}" if len(findings.classes) > 2 else ""),
+            Cell(f"{each.value:+.4g}"),
+            Cell(MISSING if each.standardised is None else f"{each.standardised:+.3g}"),
+        ]
+        for each in by_size
+    ]
+    return Grid([Heading("Feature", False), Heading("For one unit"), Heading("For one deviation")], rows)
 
 
 def tuned_parameters(findings: Findings) -> str:
@@ -81,10 +134,11 @@ def chosen(findings: Findings, limit: int | None = None, n_substitutes: int | No
     columns, scale = chosen_columns(findings)[:limit], phrases.score_scale(findings)
     rows = [
         [
-            Cell(column.name),
+            Cell(column.name, "forced" * column.forced),
             importance,
             Cell(share(column.fold_share)),
             Cell(score(column.loss_without, scale)),
+            Cell(phrases.price(column.price)),
             _substitutes(column.substitutes[:n_substitutes]),
         ]
         for column, importance in zip(columns, _bars([column.importance_after for column in columns]), strict=True)
@@ -94,6 +148,7 @@ def chosen(findings: Findings, limit: int | None = None, n_substitutes: int | No
         Heading("Importance"),
         Heading("Folds"),
         Heading("Loss without"),
+        Heading("Price"),
         Heading("Substitutes", False),
     ]
     return _without_empty_columns(headings, rows)
@@ -174,8 +229,15 @@ def contenders(comparison: ComparisonFindings) -> Grid:
     )
 
 
+def _size(findings: Findings, model: ModelSummary) -> Cell:
+    kept = phrases.fold_sizes(findings)
+    is_plain = model.name in ("baseline", "all") or set(kept) == {model.n_features}
+    in_folds = "–".join(f"{size:,}" for size in sorted({min(kept), max(kept)}))
+    return Cell(f"{model.n_features:,}", "" if is_plain else f"(folds: {in_folds})")
+
+
 def _held_out_heading(findings: CommonFindings) -> Heading:
-    return Heading(f"Held-out {wording.metric_label(findings.metric)}")
+    return Heading(f"{phrases.held_out(findings).capitalize()} {wording.metric_label(findings.metric)}")
 
 
 def _held_out(value: float | None, deviation: float | None, scale: float | None) -> Cell:

@@ -8,7 +8,7 @@ from rich.console import Console
 from rich.text import Text
 
 from fewer.assess.findings import CommonFindings, ComparisonFindings, Findings
-from fewer.display.wording import printable
+from fewer.display.wording import printable, score
 from fewer.report import phrases, tables
 
 _TABLE_ROWS = 20
@@ -24,6 +24,8 @@ def print_findings(findings: Findings, console: Console) -> None:
     _print_opening(phrases.headline(findings), findings, console)
     verdict = (f"{phrases.VERDICTS[findings.verdict]}. ", f"bold {_COLOURS[phrases.tone(findings)]}")
     print_paragraph(Text.assemble(verdict, phrases.verdict_sentence(findings)), console)
+    for sentence in phrases.yardsticks(findings):
+        print_paragraph(Text(sentence), console)
     print_warnings(findings, console)
 
     if findings.scores.selected is not None:
@@ -31,6 +33,12 @@ def print_findings(findings: Findings, console: Console) -> None:
 
     _print_columns(findings, console)
     console.print()
+    if findings.curve[1:]:
+        scale = phrases.score_scale(findings)
+        points = ", ".join(f"{score(point.score.mean, scale)} with {point.n_features:,}" for point in findings.curve)
+        print_note(f"Held-out by size, in the folds: {points}.", console)
+    if findings.test:
+        print_note(findings.test.description, console)
     _print_split(findings, console)
     if parameters := tables.tuned_parameters(findings):
         print_note(f"Tuning chose {parameters}.", console)
@@ -97,6 +105,9 @@ def _print_opening(headline: str, findings: CommonFindings, console: Console) ->
 
 def _print_columns(findings: Findings, console: Console) -> None:
     table = tables.chosen(findings, _TABLE_ROWS, n_substitutes=1)
+    # In a terminal the mark must survive where asides have no room.
+    rows = [[tables.Cell(f"{name.text} ({name.aside})") if name.aside else name, *rest] for name, *rest in table.rows]
+    table = table._replace(rows=rows)
     if not table.headings[1:]:
         console.print()
         print_paragraph(Text(_listed(findings.features), "bold"), console)

@@ -18,16 +18,16 @@ class Call(NamedTuple):
     options: dict[str, Any]
 
 
-def read_calls(text: str) -> list[Call]:
-    reader = _Reader(text)
+def read_calls(text: str, what: str = "search", example: str = "filter(forest, top=50), hill-climbing") -> list[Call]:
+    reader = _Reader(text, what, example)
     calls: list[Call] = []
     reader.each(lambda: calls.append(reader.call()), until="")
-    return calls or reader.fail("the name of a search")
+    return calls or reader.fail(f"the name of a {what}")
 
 
 class _Reader:
-    def __init__(self, text: str) -> None:
-        self._text = text
+    def __init__(self, text: str, what: str, example: str) -> None:
+        self._text, self._what, self._example = text, what, example
         # Reversed, so that the next token is the last. An empty token is the end of the text.
         self._tokens = ["", "", *reversed(TOKEN.findall(text))]
 
@@ -39,7 +39,7 @@ class _Reader:
                 self.fail(f"a comma or {until!r}" if until else "a comma")
 
     def call(self) -> Call:
-        call = Call(self._word("the name of a search"), [], {})
+        call = Call(self._word(f"the name of a {self._what}"), [], {})
         if self._skip("("):
             self.each(lambda: self._argument(call), until=")")
         return call
@@ -47,8 +47,8 @@ class _Reader:
     def fail(self, expected: str) -> NoReturn:
         found = repr(self._tokens[-1]) if self._tokens[-1] else "the end"
         raise InputError(
-            f"Cannot read the search {self._text!r}: expected {expected} but found {found}; "
-            "write it like 'filter(forest, top=50), hill-climbing'."
+            f"Cannot read the {self._what} {self._text!r}: expected {expected} but found {found}; "
+            f"write it like {self._example!r}."
         )
 
     def _argument(self, call: Call) -> None:

@@ -19,10 +19,10 @@ from fewer.data.units import Units
 from fewer.errors import InputError
 from fewer.metrics.scoring import metric_for
 from fewer.models.families import family_of
-from fewer.models.named import named_model
 from fewer.models.plain.intake import with_model
 from fewer.models.plain.numbered_classes import NumberedClasses
 from fewer.selection.defaults import default_scoring, with_default_repeats
+from fewer.selection.model_text import model_from
 from fewer.selection.steadying import capped, notes_on
 
 
@@ -132,7 +132,7 @@ def _target(y: Any, n_rows: int) -> np.ndarray:
 
 def _model(estimator: Any, y: Any, task: str, table: Columns) -> Any:
     if estimator is None or isinstance(estimator, str):
-        return named_model(estimator or "forest", infer_task(y, task), *table.X.shape, is_sparse=table.is_sparse)
+        return model_from(estimator or "forest", y, infer_task(y, task), *table.X.shape, is_sparse=table.is_sparse)
     if isinstance(estimator, type) or not hasattr(estimator, "fit"):
         raise InputError(
             f"estimator must be a model such as RandomForestClassifier(), a name or None, not {estimator!r}."

@@ -16,6 +16,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from fewer.data.columns import Columns
 from fewer.data.problem import Problem
 from fewer.data.seeding import seed_from, unfitted
+from fewer.display.advice import reworded
 from fewer.errors import InputError
 from fewer.evaluation.candidate import Candidate, undominated
 from fewer.running.budget import Budget
@@ -192,7 +193,7 @@ class Selector(CallbackSupportMixin, SelectorMixin, MetaEstimatorMixin, BaseEsti
         self.pareto_front_ = [scored(each) for each in history.best_by_cost or undominated(selection.front, cost)]
         self.verdicts_ = {name: units.mask(named) for name, named in selection.verdicts.items()}
         self.engine_, self.model_ = selection.engine, problem.estimator
-        self.notes_ = [*problem.notes, *selection.notes]
+        self.notes_ = [*map(reworded, problem.notes), *selection.notes]
         self.search_, self.best_params_ = selection.plan, selection.best_params
         self.scoring_ = problem.metric.name if problem.metric.is_named else problem.metric.scorer
         self._pipeline = pipeline_for(problem, selection.subset, is_ours=isinstance(self.estimator, str))

@@ -52,7 +52,7 @@ def describe_columns(study: Study, evidence: Evidence, outer: Outer) -> list[Col
     """In the file's order, with those that were set aside."""
     dataset, units = study.dataset, study.problem.units
     votes = Counter(unit for result in outer.results for unit in result.subset)
-    required = units.subset(dataset.keep)
+    required, prices = units.subset(dataset.keep), study.options.limits(units).costs
     columns = {name: ColumnSummary(name, dataset.kinds[name], False, why, False) for name, why in dataset.aside.items()}
     for unit, name in enumerate(study.names):
         substitutes = evidence.substitutes.get(unit, [])
@@ -60,12 +60,14 @@ def describe_columns(study: Study, evidence: Evidence, outer: Outer) -> list[Col
             name=name,
             kind=dataset.kinds.get(name, "group"),
             kept=unit in evidence.chosen,
-            reason="asked for by --keep" if unit in required else _reason(unit in evidence.chosen, substitutes),
+            reason="forced in" if unit in required else _reason(unit in evidence.chosen, substitutes),
             fold_share=votes[unit] / len(outer.results) if outer.finished else None,
             importance=evidence.before.get(unit),
             importance_after=evidence.after.get(unit),
             loss_without=measured(evidence.losses.get(unit)),
             substitutes=substitutes,
+            forced=unit in required,
+            price=None if prices is None else float(prices[unit]),
         )
     position = {name: place for place, name in enumerate(dataset.kinds)}
     return sorted(columns.values(), key=lambda column: position.get(column.name, len(position)))

@@ -1,0 +1,64 @@
+"""Labelled rows from a second table: a test set, or the rows to fit a saved result's model on again."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from fewer.assess.testing.rows import Examples
+from fewer.errors import InputError
+from fewer.reading import Notice, Table, replay
+from fewer.reading.model import Cells
+from fewer.reading.names import loosely
+from fewer.reading.notices import counted, quoted
+from fewer.reading.preparing import roles
+from fewer.reading.preparing.screening import without_extremes
+
+_LABEL_TYPES = {"String": pl.String, "Boolean": pl.Boolean, "Float64": pl.Float64}
+
+
+def usable(table: Table, notices: list[Notice]) -> pl.DataFrame:
+    """Replayed columns as a model can take them."""
+    notices += table.notices
+    return pl.DataFrame([without_extremes(cells, notices) for cells in table.frame])
+
+
+def weights_in(cells: pl.Series) -> np.ndarray:
+    name = quoted(cells.name)
+    if not cells.dtype.is_numeric():
+        raise InputError(f"--weight needs numbers, but {name} holds {quoted(cells.drop_nulls().first())}.")
+    weights = cells.cast(pl.Float64).to_numpy()
+    if count := int((~np.isfinite(weights) | (weights < 0)).sum()):
+        raise InputError(f"--weight {name} is missing, infinite or negative in {counted(count, 'row')}; mend those.")
+    if not weights.any():
+        raise InputError(f"--weight {name} is zero in every row; choose another column.")
+    return weights
+
+
+def examples_in(
+    cells: Cells, columns: Mapping[str, Any], labels: Mapping[str, Any], notices: list[Notice]
+) -> tuple[Examples, np.ndarray]:
+    """The rows that have a label, and their positions. `columns` and `labels` are recipes."""
+    target, *weight = labels["outputs"]
+    if not has_column(cells, target):
+        raise InputError(f"The data lacks the target {quoted(target)}.")
+    X, table = usable(replay(columns, cells), notices), replay(labels, cells)
+    notices += [notice for notice in table.notices if notice not in notices]
+    y = table.frame.get_column(target)
+    y = roles.labels(table, target, notices) if y.null_count() < len(y) else y
+    if not len(rows := np.flatnonzero(y.is_not_null().to_numpy())):
+        raise InputError(f"No row has a value of {quoted(target)}.")
+    if count := len(y) - len(rows):
+        notices.append(
+            Notice("unlabelled rows", f"Left out {counted(count, 'row')} with no value of {quoted(target)}.")
+        )
+    y, kind = y[rows], _LABEL_TYPES.get(labels.get("type", ""), pl.Int64)
+    if kind == pl.Int64 and y.dtype.is_float() and (y != y.floor()).any():
+        raise InputError(f"{quoted(target)} has fractions, but held classes in the first table.")
+    weights = weights_in(table.frame.get_column(weight[0])[rows]) if weight else None
+    return Examples(X[rows], y.cast(kind), weights), rows
+
+
+def has_column(cells: Cells, name: str) -> bool:
+    return name in cells.frame.columns or loosely(name) in map(loosely, cells.frame.columns)

@@ -1,0 +1,1 @@
+"""What a reviewer asks of the chosen model: its curve, its effects, its fit, and other yardsticks."""
