@@ -64,7 +64,7 @@ def test_near_copies(marks, others):
     found = split_of(table(X, y))
     assert parted(found, who) < 0.03
     assert found.dataset.X.width == marks + others
-    assert all(words in found.warnings[0] for words in ("nearly equal", "split='shuffled'"))
+    assert all(words in found.warnings[0] for words in ("nearly equal", "--split shuffled"))
 
 
 def test_near_copies_are_found_on_a_sample_and_then_among_all_rows(monkeypatch):

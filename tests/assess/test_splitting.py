@@ -21,7 +21,7 @@ def test_many_small_groups_switch_the_split(name, groups, size, attributes):
     assert (found.split.kind, found.split.column, found.split.detected) == ("group", name, True)
     assert name not in found.dataset.X.columns
     assert found.split.trials[0].strict > found.split.trials[0].shuffled
-    assert "split='shuffled'" in found.warnings[0]
+    assert "--split shuffled" in found.warnings[0]
 
 
 def test_a_dropped_column_still_marks_the_groups():
@@ -36,7 +36,7 @@ def test_numbers_that_follow_the_class_do_not_hide_the_groups():
 def test_a_few_large_groups_get_a_question():
     found = split_of(visits("shop", 6, 100))
     assert found.split.kind == "shuffled"
-    assert "group='shop'" in found.questions[0]
+    assert "--group shop" in found.questions[0]
 
 
 def test_an_overridden_switch_still_warns():
@@ -96,7 +96,7 @@ def test_drifting_classes_switch_the_split_and_are_shown_in_the_usual_metric():
 def test_drift_without_dates_gets_a_question():
     found = split_of(series().drop("day"))
     assert found.split.kind == "shuffled"
-    assert "`time`" in found.questions[0]
+    assert "--time" in found.questions[0]
 
 
 @pytest.mark.parametrize("classes", [False, True])

@@ -52,7 +52,7 @@ def _drawn(findings: Findings) -> dict[str, str]:
     strongest, voted = len(plots.strongest(findings)), len(plots.voted(findings))
     timings = 2 * sum(model.fit_seconds is not None and model.name != "baseline" for model in findings.models)
     classes, n_coefficients = findings.fit.classes if findings.fit else [], len(findings.coefficients)
-    by_class = (_CURVE_MARGINS[0], 0.5 if classes[3:] else 0.3, _CURVE_MARGINS[2])
+    by_class = (_CURVE_MARGINS[0], 0.1 + 0.2 * math.ceil(len(classes) / 2), _CURVE_MARGINS[2])
     layouts = {
         "roc": (classes, review_plots.plot_roc, 3.1, by_class),
         "calibration": (any(each.calibration for each in classes), review_plots.plot_calibration, 3.1, by_class),

@@ -38,7 +38,7 @@ def plot_effect(findings: Findings, ax: Axes | None = None, *, column: str | Non
     margin = 0.06 * np.ptp(figures) or 1.0
     limits, outcome = (
         (min(figures) - margin, max(figures) + margin),
-        shortened(phrases.predicted(findings, effect.outcome), 28),
+        shortened(phrases.predicted(findings, effect.outcome), 26),
     )
     if effect.positions:
         _draw_numbers(ax, effect)
@@ -46,7 +46,7 @@ def plot_effect(findings: Findings, ax: Axes | None = None, *, column: str | Non
         plain_ticks(ax.yaxis, 4)
         ax.grid(axis="y", color=RULE)
         ax.set_ylabel(outcome, **verbatim(MUTED))
-        ax.set_xlabel(shortened(effect.name, 34), **verbatim(MUTED))
+        ax.set_xlabel(shortened(effect.name, 26), **verbatim(MUTED))
         return ax
     levels = [*zip(effect.values, effect.predictions, strict=True)]
     levels += [] if effect.when_missing is None else [("missing", effect.when_missing)]
@@ -54,7 +54,7 @@ def plot_effect(findings: Findings, ax: Axes | None = None, *, column: str | Non
     for row, (name, figure) in enumerate(levels):
         on_the_left = figure > sum(limits) / 2
         side = {"xytext": (-7 if on_the_left else 7, 0), "ha": "right" if on_the_left else "left", "va": "center"}
-        ax.annotate(shortened(name, 16), (figure, row), textcoords="offset points", **side, **verbatim())  # ty: ignore[invalid-argument-type]
+        ax.annotate(shortened(name, 14), (figure, row), textcoords="offset points", **side, **verbatim())  # ty: ignore[invalid-argument-type]
     ax.plot([figure for _, figure in levels], range(len(levels)), "o", color=ACCENT, markersize=5)
     ax.set(xlim=limits, ylim=(len(levels) - 0.4, -0.6), yticks=[])
     plain_ticks(ax.xaxis, 4)
@@ -94,7 +94,7 @@ def plot_roc(findings: Findings, ax: Axes | None = None) -> Axes:
             each.false_positive_rates, each.true_positive_rates, color=colour, linewidth=1.6, label=_class(each.label)
         )
     _label_square(ax, (0, 1), "false positive rate", "true positive rate")
-    legend(ax)
+    legend(ax, columns=2)
     return ax
 
 
@@ -107,7 +107,7 @@ def plot_calibration(findings: Findings, ax: Axes | None = None) -> Axes:
         _draw_bins(ax, each.calibration, colour, _class(each.label))
     top = max(max(part.predicted, part.high) for each in classes for part in each.calibration)
     _label_square(ax, (0, min(1, 1.05 * top)), "predicted probability", "actual share")
-    legend(ax)
+    legend(ax, columns=2)
     return ax
 
 

@@ -13,12 +13,13 @@ from fewer.assess.figures import Coefficient, Effect
 from fewer.assess.review.fit import response_of
 from fewer.assess.study import Study
 from fewer.data.columns import Columns
+from fewer.data.problem import Problem
 from fewer.data.split import Fold
 from fewer.data.target import Target
 from fewer.data.units import Units
 from fewer.deploy.portable import Deployable
 from fewer.metrics.table import Response
-from fewer.models.families import family_of, final_model
+from fewer.models.families import final_model
 from fewer.models.plain.column_lists import ColumnLists
 from fewer.models.plain.intake import with_model
 from fewer.models.predictions import RealModel
@@ -85,18 +86,21 @@ def coefficients_of(training: Deployable) -> list[Coefficient]:
 
 
 def _predicted(study: Study, training: Deployable, model: Any, varied: pl.DataFrame, response: Response) -> np.ndarray:
-    problem = study.problem
-    names_columns = bool(ColumnLists(model, problem.columns))
-    if training.is_fitted or names_columns or not family_of(model).backends or study.options.engine == "sklearn":
-        return RealModel(training.model, lambda: varied, training.target.classes).of(response)[0]
-    # The varied rows are the held-out rows of one more fold, whose targets nobody reads.
+    # Settings that list columns are for the whole table, and only the deployed model has them cut to the chosen ones.
+    if not (training.is_fitted or study.options.engine == "sklearn" or ColumnLists(model, study.problem.columns)):
+        fitter = study.fitter.with_problem(_with_rows_to_predict(study.problem, model, varied), "auto")
+        if fitter.engine == "native":
+            return fitter.predict(frozenset(range(varied.width)), 0, response).values
+    return RealModel(training.model, lambda: varied, training.target.classes).of(response)[0]
+
+
+def _with_rows_to_predict(problem: Problem, model: Any, varied: pl.DataFrame) -> Problem:
+    """They are the held-out rows of its one fold, whose targets nobody reads."""
     known = pl.DataFrame([problem.columns.X.get_column(name) for name in varied.columns])
-    table, count = Columns(pl.concat([known, varied], rechunk=True)), len(known)
+    table, count = Columns(pl.concat([known, varied], how="vertical_relaxed", rechunk=True)), len(known)
     rows = np.concatenate([np.arange(count), np.zeros(len(varied), np.intp)])
     narrow = replace(problem, columns=Columns(known)).take(rows, [Fold(np.arange(count), np.arange(count, len(rows)))])
-    narrow = with_model(replace(narrow, columns=table, units=Units(table)), model)
-    fitter = study.fitter.with_problem(narrow, "auto")
-    return fitter.predict(frozenset(range(table.n_columns)), 0, response).values
+    return with_model(replace(narrow, columns=table, units=Units(table)), model)
 
 
 def _grid(cells: pl.Series) -> pl.Series:
