@@ -121,6 +121,8 @@ def test_the_folds_sizes_stand_beside_the_score():
     assert list(map(int, re.findall(r"\d+", listed))) == sizes
     assert f"the folds kept {listed}" in report.to_html()
     assert report.findings.gain.low < -0.1 < 0 < report.findings.gain.high
+    assert max(sizes) >= 2 * min(sizes)
+    assert any("sizes differ much" in warning for warning in report.warnings)
     assert report.verdict == "unclear"
     assert "Too noisy to tell" in repr(report)
 
