@@ -51,7 +51,7 @@ def assess_selection(
         if not tested:
             review.on_folds(outer, kept, selector.model_)
         tuned = selector.model_ if final.tuned is None else final.tuned
-        review.explain(outer, training, tuned, _column_names(study, evidence.ranked))
+        review.explain(outer, training, tuned, _column_names(study, evidence.ranked), len(final.subset))
         run.announce("substitutes")
         evidence.relate(study)
         run.announce("refitting without each column")

@@ -35,8 +35,8 @@ class Review:
             outer.others["last"] = last
         self.fit = fit_on_folds(outer, model)
 
-    def explain(self, outer: Outer, training: Deployable, model: Any, columns: list[str]) -> None:
-        self.curve = held_out_curve(outer)
+    def explain(self, outer: Outer, training: Deployable, model: Any, columns: list[str], n_chosen: int) -> None:
+        self.curve = held_out_curve(outer, n_chosen)
         outer.study.run.announce("the columns' effects")
         try:
             self.coefficients = coefficients_of(training)
