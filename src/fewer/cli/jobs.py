@@ -57,6 +57,6 @@ def _print_whole(text: str) -> None:
 def _whereabouts(result: Report | Comparison) -> str:
     if result.folder is None:
         remedy = "choose another --out" if result.findings.provenance.folder else "add --out DIR"
-        return f"Nothing was saved. For the full report, with plots, {remedy}."
+        return f"Nothing was saved. For the model and the full report, with plots, {remedy}."
     resume = "Run the same command to resume. " if result.findings.cut_short else ""
     return f"{resume}The full report is {result.folder / PAGE}"

@@ -72,5 +72,5 @@ def notes_on(target: Target, metric: Metric, *, is_default: bool) -> list[str]:
     ]
     return [
         f"The target is held to {' and '.join(limits)} for ranking, fitting and scoring, so that its {far} cannot "
-        "decide them. Cap it likewise to fit the model that was scored; --metric rmse takes it as it is."
+        "decide them. Cap it likewise if you fit the pipeline yourself; --metric rmse takes it as it is."
     ]
