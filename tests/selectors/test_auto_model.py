@@ -81,6 +81,21 @@ def test_select_chooses_the_model_in_every_fold_and_for_all_columns():
     assert "chose a linear model" in str(auto).replace("\n", " ") and not forest.findings.search.model_choice
 
 
+@pytest.mark.parametrize("signal", [straight, stepped])
+def test_the_winner_is_saved_and_predicts_the_next_file(signal, tmp_path):
+    X, y = table(1200, signal)
+    frame = pd.DataFrame(X).add_prefix("x").assign(kind=np.array(list("abc"))[np.arange(1200) % 3])
+    frame["y"] = y + (frame["kind"] == "a")
+    report = fewer.select(frame[:900], "y", test=frame[900:], random_state=0, folds=3, out=tmp_path)
+    assert report.findings.model != "RandomForestRegressor" and "kind" in report.features
+    told = report.model.predict(frame[900:])
+    assert np.sqrt(np.mean((told - frame["y"][900:]) ** 2)) == pytest.approx(report.scores["selected"])
+    np.testing.assert_allclose(fewer.predict(tmp_path, frame[900:])["prediction"], told)
+    if signal is straight:
+        slopes = {each.name: each.value for each in report.findings.coefficients}
+        assert slopes["x0"] == pytest.approx(1, abs=0.1)
+
+
 BOOSTER = LGBMRegressor(n_estimators=40, verbose=-1, n_jobs=1)
 
 

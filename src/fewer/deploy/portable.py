@@ -19,7 +19,14 @@ from sklearn.ensemble import VotingClassifier
 from sklearn.impute import SimpleImputer
 from sklearn.model_selection import KFold
 from sklearn.pipeline import Pipeline, make_pipeline
-from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, OrdinalEncoder, StandardScaler, TargetEncoder
+from sklearn.preprocessing import (
+    FunctionTransformer,
+    MinMaxScaler,
+    OneHotEncoder,
+    OrdinalEncoder,
+    StandardScaler,
+    TargetEncoder,
+)
 from sklearn.utils import check_array, get_tags
 
 from fewer.data.columns import Columns, Holds
@@ -34,6 +41,7 @@ from fewer.models.plain.numbered_classes import NumberedClasses
 
 GAP = "\U0010ffff missing"
 """The level of an empty cell. It sorts last, and no text holds its first character."""
+SCALERS = (StandardScaler, MinMaxScaler)
 _CATEGORIES = (pl.Categorical, pl.Enum)
 _LIBRARIES = ("sklearn.", "lightgbm.", "xgboost.")
 
@@ -112,7 +120,7 @@ class Deployable:
 def _takes_arrays(model: Any) -> bool:
     """Whether it is known to want nothing of a frame but its values."""
     if isinstance(model, Pipeline):
-        return all(type(step) is StandardScaler for _, step in model.steps[:-1]) and _takes_arrays(model[-1])
+        return all(type(step) in SCALERS for _, step in model.steps[:-1]) and _takes_arrays(model[-1])
     model = final_model(model)
     is_wrapper = any(hasattr(part, "fit") for part in model.get_params().values())
     return type(model).__module__.startswith(_LIBRARIES) and not is_wrapper

@@ -49,7 +49,7 @@ def pose(
     groups = None if groups is None else _groups(groups, table.n_rows)
     split = cv if isinstance(cv, Split) else Split(groups, splitter=cv)
     split = with_default_repeats(split, estimator, search, table.n_rows)
-    has_rivals = isinstance(estimator, str) and estimator == "auto" and not fit_params
+    has_rivals = isinstance(estimator, str) and estimator.strip(" ()") == "auto" and not fit_params
     estimator = _model(estimator, y, task, table)
     if is_classifier(estimator):
         target = Target.of(_classes(values), "classification", y)

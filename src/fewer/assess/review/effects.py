@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 from sklearn.pipeline import Pipeline
-from sklearn.preprocessing import StandardScaler
+from sklearn.preprocessing import MinMaxScaler
 
 from fewer.assess.figures import Coefficient, Effect
 from fewer.assess.review.fit import response_of
@@ -17,7 +17,7 @@ from fewer.data.problem import Problem
 from fewer.data.split import Fold
 from fewer.data.target import Target
 from fewer.data.units import Units
-from fewer.deploy.portable import Deployable
+from fewer.deploy.portable import SCALERS, Deployable
 from fewer.metrics.table import Response
 from fewer.models.families import final_model
 from fewer.models.plain.column_lists import ColumnLists
@@ -62,7 +62,7 @@ def coefficients_of(training: Deployable) -> list[Coefficient]:
     model, target = training.pipeline[-1], training.target
     before = [step for _, step in model.steps[:-1]] if isinstance(model, Pipeline) else []
     is_linear = type(final_model(model)).__module__.startswith("sklearn.linear_model")
-    if not is_linear or [type(step) for step in before] not in ([], [StandardScaler]):
+    if not is_linear or any(type(step) not in SCALERS for step in before):
         return []
     fitted, features, table = training.model[-1], training.features, training.table
     values = np.atleast_2d(getattr(final_model(fitted), "coef_", []))
@@ -70,11 +70,11 @@ def coefficients_of(training: Deployable) -> list[Coefficient]:
     names = [table.name(column) + end for column in range(table.n_columns) for end in suffixes.get(column, [""])]
     if values.shape[1] != len(names) or values.size > MOST_COEFFICIENTS:
         return []
-    if before:
-        scale, spread = fitted[0].scale_, np.sqrt(fitted[0].var_ if fitted[0].var_ is not None else np.nan)
-        values = values if scale is None else values / scale
-    else:
-        spread = np.asarray(training.model[:-1].transform(table.X), float).std(axis=0)
+    for _, step in fitted.steps[:-1] if before else ():
+        if step.scale_ is not None:
+            values = values * step.scale_ if type(step) is MinMaxScaler else values / step.scale_
+    given = np.asarray(training.model[:-1].transform(table.X), float)
+    spread = np.sqrt(np.average((given - np.average(given, 0, training.weights)) ** 2, 0, training.weights))
     outcomes: list[Any] = [str(label) for label in target.classes.tolist()] or [None]
     if target.n_classes == 2:
         values, outcomes = values if target.positive else -values, [outcomes[target.positive]]
