@@ -5,9 +5,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 from scipy.stats import rankdata
 
+from fewer.assess.columns.flips import FLAWED, is_flipped_copy
 from fewer.assess.sample import FEWEST_ROWS, Sample
 from fewer.reading.notices import quoted
 
@@ -15,12 +15,10 @@ GIVES_AWAY = 0.8
 """The share of the target's variation that one column must explain."""
 EXACT = 1e-6
 """The share that an exact combination may leave to rounding."""
-FLAWED = 0.1
-"""The share of rows that may break a leak: typing errors, flipped labels, corrections made later."""
 MOST_TERMS = 30
 MOST_LEAKS = 5
 LOOKED_AT_AGAIN = 20
-WINDOW = 9
+FEWEST_TO_FORGIVE = 90
 TRIMMINGS = 4
 WILD = 10
 """A value this many times further out than nearly all others would tilt a fit by itself."""
@@ -65,12 +63,11 @@ def find_leaks(
     rows, width = sample.values.shape
     bar = max(GIVES_AWAY + 0.5 / np.sqrt(rows), min(0.99, np.sqrt(2 * np.log(20 * width) / rows)))
     # On fewer rows, a few flipped labels look like the mistakes of any strong column.
-    alone, may_forgive = [], FLAWED * rows > WINDOW
+    alone, may_forgive = [], rows > FEWEST_TO_FORGIVE
     for unit in np.argsort(-explained, kind="stable")[:LOOKED_AT_AGAIN].tolist():
         if explained[unit] > bar:
             alone.append(Leak([names[unit]], f"alone explains {explained[unit]:.0%} of the target's variation"))
-        # With its flaws forgiven, a column may leave only half as much unexplained.
-        elif may_forgive and _explained_but_for_flaws(sample.values[:, unit], target, groups) > (1 + bar) / 2:
+        elif may_forgive and unit not in combined and _leaks_but_for_flaws(sample, unit, target, groups, bar):
             alone.append(Leak([names[unit]], "alone gives the target away, but for a few rows"))
     return leaks + alone[:MOST_LEAKS]
 
@@ -91,20 +88,24 @@ def _explained(order: np.ndarray, target: np.ndarray, groups: np.ndarray | None)
     return 1 - np.divide(between_neighbours, expected, out=np.ones(len(expected)), where=expected > 0)
 
 
-def _explained_but_for_flaws(values: np.ndarray, target: np.ndarray, groups: np.ndarray | None) -> float:
-    """The same for one unit, without its gaps and zeros if they are few, and without labels that look flipped."""
+def _leaks_but_for_flaws(sample: Sample, unit: int, target: np.ndarray, groups: np.ndarray | None, bar: float) -> bool:
+    """Whether the unit gives the target away but for flipped rows, or for its gaps and zeros if they are few."""
+    values = sample.values[:, unit]
+
+    def is_copy(rows: np.ndarray) -> bool:
+        subjects = None if groups is None else groups[rows]
+        return target.dtype.kind == "i" and is_flipped_copy(values[rows], sample.is_category[unit], target[rows], subjects)
+
     rows = np.argsort(values, kind="stable")
     blank = np.isnan(values[rows]) | (values[rows] == 0)
-    if blank.mean() < 3 * FLAWED:
-        rows = rows[~blank]
-    if target.dtype.kind == "i":
-        around = sliding_window_view(np.pad(labels := target[rows], WINDOW // 2, mode="reflect"), WINDOW)
-        differs = around != np.median(around, axis=1, keepdims=True)
-        # Flipped labels are scattered, while the mistakes of an honest column crowd where the classes meet.
-        is_stray = differs[:, WINDOW // 2] & (differs.sum(axis=1) <= 2)
-        if is_stray.mean() <= min(FLAWED, (1 - np.bincount(labels).max() / len(rows)) / 2):
-            rows = rows[~is_stray]
-    return float(_explained(np.arange(len(rows))[:, None], target[rows], None if groups is None else groups[rows])[0])
+    if is_copy(rows):
+        return True
+    if not 0 < blank.mean() < 3 * FLAWED:
+        return False
+    rows = rows[~blank]
+    explained = _explained(np.arange(len(rows))[:, None], target[rows], None if groups is None else groups[rows])[0]
+    # With its flaws forgiven, a column may leave only half as much unexplained.
+    return explained > (1 + bar) / 2 or is_copy(rows)
 
 
 def _logarithm(values: np.ndarray) -> np.ndarray:
