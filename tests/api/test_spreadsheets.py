@@ -17,7 +17,8 @@ from polars.testing import assert_frame_equal
 import fewer
 from fewer.api.provenance import data_hash
 from fewer.api.writing import write_frame
-from fewer.reading import ReadOptions, read
+from fewer.reading import ReadOptions, prepare, read, replay
+from fewer.reading.recipe import make_recipe
 from fewer.reading.sources import load
 
 RISKY = ["=A1", "+A1", "-A1", "@A1", "'=A1", "''-1", "{=A1}", "<r>&</r>", "mailto:a", "'tis", "-5", "a;=A1"]
@@ -109,3 +110,12 @@ def test_a_result_that_was_cut_short_warns(tmp_path, cause):
     with warnings.catch_warnings(record=True, action="always") as caught:
         fewer.apply(tmp_path, pl.DataFrame(dict.fromkeys(result["reading"]["columns"], (1, 2))), tmp_path / "a.parquet")
     assert any("cut short" in str(each.message) for each in caught) == bool(cause)
+
+
+@pytest.mark.parametrize(("cell", "written"), [("3", "3"), ("3.0", "3"), ("3.5", "3.5"), ("1e30", "1e+30")])
+def test_a_gap_leaves_whole_numbers_whole(tmp_path, cell, written):
+    first = pl.DataFrame({"n": [1, 3, 8] * 10, "x": [0.5, 2.0] * 15, "y": ["a", "b"] * 15})
+    recipe = make_recipe(prepare(read(first), "y"), ["n", "x"])
+    (tmp_path / "next.csv").write_text(f"n,x\n,2\n{cell},2\n")
+    write_frame(replay(recipe, tmp_path / "next.csv").frame, tmp_path / "out.csv")
+    assert (tmp_path / "out.csv").read_text() == f"n,x\n,2.0\n{written},2.0\n"

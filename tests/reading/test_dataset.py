@@ -145,3 +145,13 @@ def test_notices_are_few_and_only_about_wanted_columns():
     columns = {f"q{number}": ["?", *map(str, RANDOM.integers(0, 9, ROWS - 1))] for number in range(50)}
     assert [notice.count for notice in prepared(columns).notices] == [1, 1, 1, 47]
     assert not prepared(columns, drop=["q*"]).notices
+
+
+@pytest.mark.parametrize(
+    ("values", "option"), [(range(1, ROWS + 1), "numeric"), ([f"C-{row}" for row in range(ROWS)], "categorical")]
+)
+def test_the_notice_of_an_id_names_the_option_that_makes_it_a_candidate(values, option):
+    assert prepared({"T_K": values}).notices[-1].message.endswith(f"name it in --{option}.")
+    dataset = prepare(read(BASE.with_columns(T_K=pl.Series(values)), ReadOptions.of({option: ["T_K"]})), "Churn")
+    assert dataset.X.columns == ["x", "T_K"]
+    assert not dataset.keep

@@ -60,8 +60,12 @@ class Earlier(NamedTuple):
             cells = self._without_codes(cells, notices)
             if self.sizes or self.column.unit:
                 notices += check_scale(cells, table.columns[name].unit, self.column.unit, self.sizes)
-        # Whole values in a column of decimals must not change the output's schema from one file to the next.
-        return cells.cast(pl.Float64) if self.fractional and cells.dtype.is_integer() else cells
+        # Neither whole values among decimals, nor whole numbers saved as 3.0, may change the output's schema.
+        if self.fractional:
+            return cells.cast(pl.Float64) if cells.dtype.is_integer() else cells
+        if cells.dtype.is_float() and (whole := cells.cast(pl.Int64, strict=False)).eq_missing(cells).all():
+            return whole
+        return cells
 
     def _without_codes(self, numbers: pl.Series, notices: list[Notice]) -> pl.Series:
         """The first file's codes for "missing", and new ones that lie beyond all of its values."""

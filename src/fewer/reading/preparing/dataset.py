@@ -19,6 +19,7 @@ from fewer.reading.preparing.screening import flaw, reason_to_set_aside, without
 
 NOT_ASKED_FOR = "not matched by --only"
 DROPPED = "dropped by --drop"
+_GUESSES = ("an ID", "free text")
 
 
 @dataclass(frozen=True)
@@ -159,7 +160,7 @@ def _screen(
         if not members:
             aside[unit] = left_out[names[0]]
         elif kept.isdisjoint(names) and (reason := reason_to_set_aside(table, members, y, min_present)):
-            may_be_saved = names == [unit] and reason.startswith(("an ID", "free text"))
+            may_be_saved = names == [unit] and reason.startswith(_GUESSES)
             if may_be_saved and (saved := salvaged(members[0], table.columns[unit], y)):
                 units[unit], table.columns[unit] = [saved.cells], saved.column
                 notices.append(saved.notice)
@@ -175,9 +176,20 @@ def _screen(
             aside |= {name: why for name in names if (why := left_out.get(name) or flaws.get(name))}
             units[unit] = [cells for cells in members if cells.name not in aside]
     for reason, names in screened.items():
-        message = f"Set aside {counted(len(names), 'column')} ({reason}): {listed(names)}."
+        message = (
+            f"Set aside {counted(len(names), 'column')} ({reason}): {listed(names)}.{_remedy(table, reason, names)}"
+        )
         notices.append(Notice(f"set aside: {reason}", message, len(names)))
     return units, aside
+
+
+def _remedy(table: Table, reason: str, names: list[str]) -> str:
+    """For the reasons that are guesses. --keep would force the column into the selection."""
+    if reason not in _GUESSES:
+        return ""
+    kinds = {table.columns[name].kind for name in names if name in table.columns}
+    options = sorted({"--numeric" if kind == "number" else "--categorical" for kind in kinds})
+    return f" To make {'one' if names[1:] else 'it'} a candidate, name it in {' or '.join(options)}." if options else ""
 
 
 def _single_levels(X: pl.DataFrame, dummies: dict[str, Level]) -> dict[str, list[pl.Series]]:
