@@ -9,6 +9,7 @@ from fewer.assess import inference
 from fewer.assess.columns.association import association
 from fewer.assess.columns.leaks import find_leaks
 from fewer.assess.outer import FoldResult, Outer
+from fewer.assess.remarks import _loss_warnings
 from fewer.assess.sample import Sample
 from fewer.assess.scale import Scale
 from fewer.data.columns import Columns
@@ -66,6 +67,23 @@ def test_a_product_with_zeros_and_negative_numbers_is_a_leak():
 def test_a_few_flipped_labels_do_not_hide_a_leak(cut):
     flipped = pl.Series(np.random.default_rng(0).random(500) < 0.05)
     assert leaks_of(planted(500).with_columns(y=(pl.col("b") > cut) ^ flipped)) == [["b"]]
+
+
+@pytest.mark.parametrize(("share", "flips"), [(0.5, 0.08), (0.1, 0.04), (0.03, 0.01)])
+@pytest.mark.parametrize("seed", range(3))
+def test_flips_do_not_hide_the_leak_of_a_rare_class(share, flips, seed):
+    rng = np.random.default_rng(seed)
+    x, flipped = rng.random(800), rng.random(800) < flips
+    assert leaks_of(pl.DataFrame({"copy": (x < share) ^ flipped, "y": x < share})) == [["copy"]]
+    assert leaks_of(pl.DataFrame({"x": x, "y": (x < share) ^ flipped})) == [["x"]]
+    assert leaks_of(pl.DataFrame({"x": x, "y": (abs(x - 0.5) < share / 2) ^ flipped})) == [["x"]]
+
+
+@pytest.mark.parametrize("share", [0.5, 0.1, 0.03])
+def test_strong_honest_columns_are_seldom_taken_for_leaks(share):
+    rng = np.random.default_rng(0)
+    y, apart = rng.random(600) < share, np.sqrt(2) * stats.norm.ppf(0.95)  # an AUC of 0.95
+    assert len(leaks_of(pl.DataFrame(rng.normal(size=(600, 20)) + apart * y[:, None]).with_columns(y=y))) <= 1
 
 
 @pytest.mark.parametrize("blank", [None, 0])
@@ -147,8 +165,24 @@ def test_verdicts(everything, selected, verdict):
     jitter = [-0.005, 0.005, 0, 0.01, -0.01]
     study = Mock(scale=Scale("roc_auc", True, (0, 1)), test_to_train=0.25, **{"options.max_loss": None})
     study.problem.folds = jitter
-    results = [FoldResult(frozenset(), 0.5, everything + each, selected - each, np.nan, []) for each in jitter]
+    results = [FoldResult(frozenset(), 0.5, everything + each, selected - each, np.nan, None, []) for each in jitter]
     assert Outer(study, results).verdict == verdict
+
+
+@pytest.mark.parametrize(
+    ("everything", "selected", "is_said"),
+    [
+        ([0.5, 0.6, 0.47, 0.55, 0.53], [0.52, 0.53, 0.51, 0.52, 0.52], False),
+        ([0.7] * 5, [0.6, 0.72, 0.58, 0.7, 0.62], True),
+    ],
+)
+def test_a_loss_is_a_share_only_of_a_clear_gain(everything, selected, is_said):
+    study = Mock(scale=Scale("roc_auc", True, (0, 1)), test_to_train=0.25, **{"options.max_loss": None})
+    study.problem.folds = selected
+    pairs = zip(everything, selected, strict=True)
+    outer = Outer(study, [FoldResult(frozenset(), 0.5, *pair, np.nan, None, []) for pair in pairs])
+    assert outer.verdict == "unclear"
+    assert any("gives up" in warning for warning in _loss_warnings(outer)) == is_said
 
 
 def test_stability_is_one_for_agreement_and_zero_for_chance():

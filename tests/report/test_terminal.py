@@ -69,3 +69,8 @@ def test_a_comparison_has_a_row_for_each_search():
     text = comparison_text(samples.comparison())
     assert row(text, "genetic") == ["3", "0.831", "±0.010", "same", "240", "1.3", "s"]
     assert row(text, "All columns") == ["5", "0.843"]
+
+
+def test_a_stability_of_nothing_has_no_sign():
+    assert "0.00)" in (text := to_text(replace(samples.findings(), stability=-0.001)))
+    assert "-0.00)" not in text

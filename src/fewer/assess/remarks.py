@@ -132,7 +132,8 @@ def _loss_warnings(judged: Judgement) -> list[str]:
     if gain is None:
         return []
     selected, lead = judged.scores("selected").mean(), (judged.scores("all") - judged.scores("baseline")).mean()
-    if judged.verdict == "unclear" and -gain.mean > NOTABLE_LOSS * lead > 0:
+    sure_lead = judged.lead("all", "baseline")  # a share of a lead that may be nothing means nothing
+    if judged.verdict == "unclear" and sure_lead and sure_lead.low > 0 and -gain.mean > NOTABLE_LOSS * lead:
         more_folds = "--repeats 3" if study.layout.times is None else "more --folds"
         warnings.append(
             f"On average the selection gives up {-gain.mean / lead:.0%} of what all columns gain over none. That is "

@@ -171,7 +171,7 @@ def _ornate(column: Sequence[tables.Cell]) -> list[Text]:
 def _legend(findings: Findings) -> str:
     parts = []
     if findings.stability is not None:
-        parts.append(f"Folds: how often a column was chosen (stability {findings.stability:.2f}).")
+        parts.append(f"Folds: how often a column was chosen (stability {findings.stability:z.2f}).")
     if any(column.loss_without is not None for column in findings.columns):
         parts.append("Loss without: on the rows that chose, so optimistic.")
     return " ".join(parts)
