@@ -94,7 +94,9 @@ def _leaks_but_for_flaws(sample: Sample, unit: int, target: np.ndarray, groups: 
 
     def is_copy(rows: np.ndarray) -> bool:
         subjects = None if groups is None else groups[rows]
-        return target.dtype.kind == "i" and is_flipped_copy(values[rows], sample.is_category[unit], target[rows], subjects)
+        return target.dtype.kind == "i" and is_flipped_copy(
+            values[rows], sample.is_category[unit], target[rows], subjects
+        )
 
     rows = np.argsort(values, kind="stable")
     blank = np.isnan(values[rows]) | (values[rows] == 0)
