@@ -327,3 +327,15 @@ def test_each_versions_spelling_of_the_penalty(spelling):
         pytest.skip("this scikit-learn does not spell it so")
     model = LogisticRegression(**spelling, **TIGHT)
     assert_same_scores(*both(model, *table(model), "neg_log_loss"))
+
+
+@pytest.mark.parametrize("model", [LogisticRegression(), LinearSVC()], ids=repr)
+def test_a_huge_unscaled_column_gets_the_score_that_the_real_model_would(model):
+    rng = np.random.default_rng(0)
+    X = np.c_[rng.normal(size=(300, 2)), 1.7e9 + 1e7 * rng.random(300)]
+    y = X[:, 0] + rng.normal(size=300) > 0
+    real, scaled = (
+        fewer.score_subsets(each, X, y, [[0, 1, 2]], scoring="roc_auc", engine=engine).mean()
+        for each, engine in ((model, "auto"), (make_pipeline(StandardScaler(), model), "native"))
+    )
+    assert real == pytest.approx(cross_val_score(model, X, y, scoring="roc_auc").mean()) and real < 0.6 < scaled

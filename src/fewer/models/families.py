@@ -84,7 +84,9 @@ class Family:
             if (reason := backend.why_not(problem)) is None:
                 return backend, ""
             reasons.append(reason)
-        return None, "; ".join(reasons) or "it is not one of the models that the engine knows"
+        # That one backend serves other classes says nothing, if another knows this one.
+        reasons = [reason for reason in reasons if not reason.startswith("it is not a ")] or reasons[-1:]
+        return None, "; ".join(dict.fromkeys(reasons)) or "it is not one of the models that the engine knows"
 
 
 SKLEARN_LISTINGS = _listings(each="monotonic_cst", list="categorical_features", sets="interaction_cst")

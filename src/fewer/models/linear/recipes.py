@@ -15,12 +15,15 @@ from sklearn.preprocessing import MaxAbsScaler, MinMaxScaler, RobustScaler, Stan
 from sklearn.svm import SVC, SVR, LinearSVC
 from sklearn.utils.class_weight import compute_class_weight
 
+from fewer.data.columns import Columns, Holds
 from fewer.data.problem import Problem
 from fewer.engine.linear.iterative.machines import Part, Recipe, class_parts
 from fewer.models.backend import unhonoured
 
 LOOSEST_TOLERANCE = 0.01
 """A larger `tol` asks for something other than the optimum."""
+LARGEST_UNSCALED = 500_000
+"""Beside such a column the real solvers give up without a warning, and the optimum would flatter them."""
 COLUMN_BY_COLUMN = (SimpleImputer, StandardScaler, MinMaxScaler, MaxAbsScaler, RobustScaler)
 """These give the same features whether columns are chosen before or after them."""
 
@@ -148,7 +151,17 @@ def why_not_iterative(problem: Problem) -> str | None:
         return "X has text or missing values"
     if weights is not None and not (weights >= 0).all():
         return "some weights are negative"
+    is_scaled = any(type(step) is not SimpleImputer for step in transformers)
+    if type(model) in (LogisticRegression, LinearSVC) and not is_scaled and _has_huge_values(table):
+        return f"X has unscaled values beyond {LARGEST_UNSCALED:,}, on which its own solver ends far from the optimum"
     return _why_not_this_target(problem, model, recipe)
+
+
+def _has_huge_values(table: Columns) -> bool:
+    blocks = (
+        [table.X.tocoo().data] if table.is_sparse else map(table.numbers, table.blocks(table.holds == Holds.NUMBERS))
+    )
+    return any((np.abs(block) > LARGEST_UNSCALED).any() for block in blocks)
 
 
 def _why_not_this_target(problem: Problem, model: Any, recipe: Recipe) -> str | None:
