@@ -159,7 +159,7 @@ def test_columns_reach_it_as_they_reach_the_library(library, kind):
     if kind == "ordered":
         X["many"] = X["many"].cat.reorder_categories(X["many"].cat.categories[::-1], ordered=True)
     elif kind == "dates":
-        X["c"] = pd.Timestamp("2020-01-01") + pd.to_timedelta(X["c"] * 100, "D")
+        X["c"] = (X["c"] * 100 + 18_000).to_numpy(int).astype("datetime64[D]")
     X = X.astype({"many": object}) if kind == "text" else pl.from_pandas(X) if kind == "polars" else X
     assert_same(model_of(library, rounds=2), X, y)
 

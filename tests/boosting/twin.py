@@ -234,7 +234,7 @@ class Search:
             lowest = highest = int(gains.argmax()) + 1
             while highest + 1 < facts["bins"] and not sums[2, highest + 1]:
                 highest += 1
-            cut = (Cut.HIGHEST if gaps_go_left else Cut.LOWEST) if has_gaps else self.habits.cut
+            cut = (self.habits.cut_with_gaps_left if gaps_go_left else Cut.LOWEST) if has_gaps else self.habits.cut
             goes_left = np.arange(facts["bins"]) <= (lowest, (lowest + highest) // 2, highest)[cut]
             goes_left[0] = gaps_go_left
             yield gains.max() if tree.is_bounded else gains.max() * self.span + self.shift, goes_left, False
@@ -250,7 +250,8 @@ class Search:
             return
         keys = -gradients / np.maximum(hessians + tree.smoothing, 1)
         if rules.by_value:
-            keys = np.where(hessians >= self.least_hessian, tree.pull(gradients) / (hessians + tree.l2), 0)
+            least = self.least_hessian if rules.zeroes_light else 1
+            keys = np.where(hessians >= least, tree.pull(gradients) / (hessians + tree.l2), 0)
         levels = sorted(levels[hessians[levels] * self.per_hessian >= rules.least_rows], key=keys.__getitem__)
         steps = min(len(levels) - 1 if rules.by_value else (len(levels) + 1) // 2, rules.most_taken)
         steps *= len(levels) > 1 or not rules.gap_is_level

@@ -27,7 +27,7 @@ XGBOOST = BoostingSettings(
     l2=1,
     max_bins=256,
     rounds_per_sample=None,
-    levels=Levels(singly_up_to=3, most_taken=63, by_value=True),
+    levels=Levels(singly_up_to=3, most_taken=63, by_value=True, zeroes_light=True),
 )
 
 HISTOGRAM = BoostingSettings(

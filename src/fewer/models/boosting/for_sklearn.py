@@ -8,7 +8,7 @@ import numpy as np
 from sklearn.model_selection import train_test_split
 
 from fewer.engine.boosting.arrays.fold import Labels
-from fewer.engine.boosting.arrays.settings import BoostingSettings, Stopping
+from fewer.engine.boosting.arrays.settings import BoostingSettings, Cut, Stopping
 from fewer.engine.boosting.libraries import CLASSIC, HISTOGRAM
 from fewer.engine.trees.arrays.settings import Settings
 from fewer.models.boosting.given import Given, UnhonouredError
@@ -61,6 +61,7 @@ class HistogramRecipe(SklearnRecipe):
         self.most_levels = given.whole("max_bins", 0)
         return replace(
             base,
+            habits=replace(base.habits, cut_with_gaps_left=Cut.HIGHEST if self.version < (1, 10) else Cut.LOWEST),
             rounds=given.whole("max_iter", 0),
             least_rows=given.whole("min_samples_leaf", 0),
             l2=given.number("l2_regularization", 0),

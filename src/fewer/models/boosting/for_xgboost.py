@@ -74,7 +74,7 @@ class XGBoostRecipe(Recipe):
             per_tree=partial(_drawn, given.share("colsample_bytree")),
             per_level=partial(_drawn, given.share("colsample_bylevel")),
             per_node=partial(_drawn, given.share("colsample_bynode")),
-            levels=replace(base.levels, singly_up_to=singly, most_taken=most_taken),
+            levels=replace(base.levels, singly_up_to=singly, most_taken=most_taken, zeroes_light=self.version < (3, 4)),
             stopping=self._stopping(given, of_fit),
         )
 

@@ -1,5 +1,6 @@
 """One model in the engine's terms. Each library has a subclass, which refuses whatever it cannot honour."""
 
+import re
 import sys
 from abc import ABC, abstractmethod
 from dataclasses import replace
@@ -50,10 +51,10 @@ class Recipe(ABC):
 
     def __init__(self, problem: Problem, estimator: Any) -> None:
         self.problem, self.estimator, self.n_classes = problem, estimator, problem.target.n_classes
-        if self.versions:
-            library = sys.modules[type(estimator).__module__.partition(".")[0]]
-            if not self.versions[0] <= tuple(map(int, library.__version__.split(".")[:2])) < self.versions[1]:
-                raise UnhonouredError(f"it does not know {library.__name__} {library.__version__}")
+        library = sys.modules[type(estimator).__module__.partition(".")[0]]
+        self.version = tuple(map(int, re.findall(r"\d+", library.__version__)[:2]))
+        if self.versions and not self.versions[0] <= self.version < self.versions[1]:
+            raise UnhonouredError(f"it does not know {library.__name__} {library.__version__}")
         given, of_fit = Given(estimator.get_params()), Given(problem.fit_params)
         given.ignore(f"{self.listed_categories} {self.listed_directions}")  # they are read column by column
         self.seed = int(state if isinstance(state := given.take("random_state"), Integral) else problem.seed) % 2**32

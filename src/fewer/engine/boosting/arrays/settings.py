@@ -31,6 +31,7 @@ class Levels:
     smoothing: float = 0.0  # added to a level's hessian for sorting
     l2: float = 0.0  # added to the model's own
     by_value: bool = False  # sort by the value of a leaf that held the level, and take up to all levels but one
+    zeroes_light: bool = False  # and give that value as 0 for a level under the least hessian
     gap_is_level: bool = False
 
 
@@ -41,6 +42,7 @@ class Habits:
     bins: Literal["greedy", "percentiles", "sketch", "fine"]
     rounds_values: bool = False  # to single floats
     cut: Cut = Cut.LOWEST
+    cut_with_gaps_left: Cut = Cut.HIGHEST
     unseen_gap: Literal["zero", "larger", "right"] = "right"
     counts_rows: bool = False  # or else a side's rows are estimated from its hessian
     retires_columns: bool = False  # a column with no valid split in a node is not tried below it

@@ -53,12 +53,12 @@ COPIES = 4
 
 RULES = _record(
     i8="loss n_train n_rows seed max_leaves max_depth order least_rows least_rows_to_split count_bits cut "
-    "row_limit rounds_per_sample per_tree per_level per_node singly_up_to most_taken least_group",
+    "cut_with_gaps_left row_limit rounds_per_sample per_tree per_level per_node singly_up_to most_taken least_group",
     f8="rate l1 l2 least_hessian least_gain smoothing level_l2 to_value to_gain",
     f4="softmax_hessian least_level_rows curvature unit_l1 unit_l2 unit_smoothing unit_level_l2 unit_least_hessian "
     "unit_least_gain surely_enough",
     bool="is_bounded bounds_parent retires_columns fits_residuals sums_leaves moves_unsplit draws_ties by_value "
-    "gap_is_level gap_goes_left gap_follows_rows estimates_rows",
+    "zeroes_light gap_is_level gap_goes_left gap_follows_rows estimates_rows",
 )
 """The settings, for kernels. The fields `unit_*`, `to_*` and `surely_enough` are set anew for each tree."""
 

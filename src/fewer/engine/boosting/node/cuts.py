@@ -12,7 +12,7 @@ from fewer.engine.boosting.operations import halves, prefetch, to_floats
 from fewer.engine.compiling.compiler import inlined, signed, unsigned
 from fewer.engine.compiling.vectors import bits, full, load, maximum, minimum, store, tail, where
 
-_LOWEST, _MIDDLE, _HIGHEST = map(int, Cut)
+_LOWEST, _MIDDLE = int(Cut.LOWEST), int(Cut.MIDDLE)
 _PLACE_DIGITS = sum(place << 4 * lane for lane, place in enumerate(PLACES))
 _STRIDE = 8 * LANES
 _WHOLE = 1.5 * 2**23  # a single float of this size has no fractions, so adding to it rounds
@@ -130,7 +130,7 @@ def _scan(
 def _settle(sums: Any, lowest: int, bins: int, has_gaps: int, gaps_go_right: bool, leaf: Any, rules: Any) -> None:
     """Decide what the node's own rows leave open: the side of empty bins, and of gaps if it has none."""
     gaps, left, highest = sums[0], sums[unsigned(lowest * LANES)], lowest
-    cut = (_LOWEST if gaps_go_right else _HIGHEST) if has_gaps else rules.cut
+    cut = (_LOWEST if gaps_go_right else rules.cut_with_gaps_left) if has_gaps else rules.cut
     while cut != _LOWEST and highest + 1 < bins and sums[unsigned((highest + 1) * LANES)] == left:
         highest += 1
     leaf.cut = (lowest + highest) // 2 if cut == _MIDDLE else highest

@@ -108,7 +108,9 @@ def _sort_levels(sums: Any, n_bins: Any, is_single: Any, keys: Any, leaf: Any, r
         gradient, hessian = _parts(load(sums, level * LANES, LANES), rules)
         if rules.by_value:
             pull = gradient - minimum(maximum(gradient, -rules.unit_l1), rules.unit_l1)
-            key = where(hessian >= leaf.least_hessian, pull / (hessian + rules.unit_l2), 0.0)
+            key = where(
+                hessian >= (leaf.least_hessian if rules.zeroes_light else 1.0), pull / (hessian + rules.unit_l2), 0.0
+            )
         else:
             key = (0.0 - gradient) / maximum(hessian + rules.unit_smoothing, 1.0)
         is_usable = (is_single | (hessian * leaf.rows_per_hessian >= rules.least_level_rows)) & (
