@@ -3,7 +3,7 @@
 import numpy as np
 
 from fewer.engine.boosting.arrays.fold import BinnedFold, Labels
-from fewer.engine.boosting.arrays.settings import Loss
+from fewer.engine.boosting.arrays.settings import LossKind
 from fewer.engine.boosting.booster import fit
 from tests.engine.tables import awkward_table
 
@@ -29,9 +29,9 @@ def make_fold(X, y, n_classes, settings, weights=None, n_validation=0, **columns
     own = None if weights is None else weights[:n_train]
     if n_classes:
         logs = np.log(np.bincount(y[:n_train], own, n_classes) + 1e-9)
-        loss, first = (Loss.LOGISTIC, np.diff(logs)) if n_classes == 2 else (Loss.SOFTMAX, logs - logs.mean())
+        loss, first = (LossKind.LOGISTIC, np.diff(logs)) if n_classes == 2 else (LossKind.SOFTMAX, logs - logs.mean())
     else:
-        loss, first = Loss.SQUARED, np.array([np.average(y[:n_train], weights=own)])
+        loss, first = LossKind.SQUARED, np.array([np.average(y[:n_train], weights=own)])
     labels = Labels(loss, y[:n_known], None if weights is None else weights[:n_known], first, n_train)
     fold = BinnedFold(X.shape, labels, settings, **columns)
     for number, values in enumerate(X.T):

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fewer.engine.boosting.arrays.settings import Cut, Loss
+from fewer.engine.boosting.arrays.settings import Cut, LossKind
 
 single = np.float32
 
@@ -41,9 +41,9 @@ def exp(power):
 def slopes(fold, scores):
     """Gradients and hessians, by output."""
     (targets, weights), scores = (each[: fold.n_train] for each in fold.outcomes), scores[:, : fold.n_train]
-    if fold.labels.loss == Loss.SQUARED:
+    if fold.labels.loss == LossKind.SQUARED:
         return [((targets - scores[0]) * weights, weights)]
-    if fold.labels.loss == Loss.LOGISTIC:
+    if fold.labels.loss == LossKind.LOGISTIC:
         odds = exp(scores[0] * (2 * targets - 1))
         miss = 1 / (odds + 1)
         return [(miss * weights * (2 * targets - 1), miss * weights * (odds * miss))]
@@ -88,7 +88,7 @@ class Tree:
         self.fold, self.settings, self.habits, self.key = fold, fold.settings, fold.settings.habits, key
         self.exact, self.is_drawn, settings = (gradients, hessians), is_drawn, fold.settings
         self.bins = fold.bins.wide if len(fold.bins.wide) else fold.bins.narrow
-        is_even = fold.labels.weights is None and (fold.labels.loss == Loss.SQUARED or self.habits.fits_residuals)
+        is_even = fold.labels.weights is None and (fold.labels.loss == LossKind.SQUARED or self.habits.fits_residuals)
         self.least_rows = 0 if self.habits.counts_rows and settings.least_rows == 1 else settings.least_rows
         self.limit = "hessian" if is_even or not self.least_rows else "count" if self.habits.counts_rows else "estimate"
         self.spared = spared = (fold.n_train.bit_length() + 1) // 2 * (self.limit == "count")
@@ -121,7 +121,7 @@ class Tree:
             counts[parent.best[1]] += 1
         for leaf in leaves:
             value, rows = leaf.value * self.to_value, self.rows(leaf)
-            if self.limit == "count" or (self.habits.fits_residuals and self.fold.labels.loss != Loss.SQUARED):
+            if self.limit == "count" or (self.habits.fits_residuals and self.fold.labels.loss != LossKind.SQUARED):
                 gradient, hessian = (sum(each[rows].tolist()) for each in self.exact)
                 value = gradient / (hessian + settings.l2) if hessian + settings.l2 > 0 else 0
                 value = min(max(value, float(leaf.low) * self.to_value), float(leaf.high) * self.to_value)

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -60,7 +62,11 @@ def test_a_knee_is_kept_and_a_lucky_spike_is_not():
     means = np.array([0.6, 0.7, 0.8, *[0.9] * 29])
     means[15] = 0.912
     assert choose(front(means, spread=0.001)).chosen.size == 16
-    assert choose(front(means, spread=0.03)).chosen.size < 8
+    luck = np.random.default_rng(0).normal(size=(32, 1)) * [-0.02, 0, 0.02]
+    noisy = [
+        replace(each, fold_scores=each.fold_scores + own) for each, own in zip(front(means, 0.05), luck, strict=True)
+    ]
+    assert choose(noisy).chosen.size < 8
 
 
 def test_smoothing_is_a_weighted_straight_line_through_each_point_s_neighbours():
@@ -77,6 +83,10 @@ def test_the_loss_is_within_the_tolerance(means, spread):
 
 
 def test_a_rival_must_win_by_more_on_few_rows():
-    (rival,) = front([0.8], spread=0.05)
-    few, many = (SizeRule(Limits(1, 1), count).doubt(rival) for count in (100, 3000))
-    assert few == pytest.approx(30 * many)
+    (rival,), (safe,) = front([0.8], spread=0.05), front([0.8], spread=-0.05)
+    few, many = (SizeRule(Limits(1, 1), count).doubt(rival, safe) for count in (100, 3000))
+    assert few == pytest.approx(30 * many) and many > 0
+
+
+def test_folds_that_differ_for_every_set_alike_blur_no_knee():
+    assert choose(front([-3, -2.4, -1.9, -1.5, -1.502, -1.504, -1.506, -1.509], spread=1)).chosen.size == 4

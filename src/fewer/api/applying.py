@@ -15,6 +15,7 @@ from fewer.errors import InputError
 from fewer.reading import Notice, ReadOptions, Table, load_like, replay
 from fewer.reading.names import find
 from fewer.reading.notices import quoted
+from fewer.reading.preparing.screening import usable
 
 log = logging.getLogger("fewer")
 
@@ -39,8 +40,9 @@ def apply(
     table, carried = _read(report, data, carry, reading)
     for name in (cells.name for cells in carried if cells.name in table.columns):
         log.info(f"{quoted(name)} is a chosen column, so it is written once, as the model takes it.")
-    _tell(table.notices)
-    frame = pl.DataFrame([*(cells for cells in carried if cells.name not in table.columns), *table.frame])
+    X = usable(table, notices := [])
+    _tell(notices)
+    frame = pl.DataFrame([*(cells for cells in carried if cells.name not in table.columns), *X])
     if out is not None:
         write_frame(frame, out, inputs=_inputs(result, report, data), overwrite=overwrite)
     return frame
@@ -61,7 +63,6 @@ def predict(
 
     `train` is a table to fit the model on anew, in place of the saved one. The rest is as for `apply`.
     """
-    from fewer.api.examples import usable
     from fewer.api.predicting import refitted, scored_by
 
     report, notices = _report(result), []

@@ -8,20 +8,14 @@ import polars as pl
 
 from fewer.assess.testing.rows import Examples
 from fewer.errors import InputError
-from fewer.reading import Notice, Table, replay
+from fewer.reading import Notice, replay
 from fewer.reading.model import Cells
 from fewer.reading.names import loosely
 from fewer.reading.notices import counted, quoted
 from fewer.reading.preparing import roles
-from fewer.reading.preparing.screening import without_extremes
+from fewer.reading.preparing.screening import usable
 
 _LABEL_TYPES = {"String": pl.String, "Boolean": pl.Boolean, "Float64": pl.Float64}
-
-
-def usable(table: Table, notices: list[Notice]) -> pl.DataFrame:
-    """Replayed columns as a model can take them."""
-    notices += table.notices
-    return pl.DataFrame([without_extremes(cells, notices) for cells in table.frame])
 
 
 def weights_in(cells: pl.Series) -> np.ndarray:
@@ -41,8 +35,9 @@ def examples_in(
 ) -> tuple[Examples, np.ndarray]:
     """The rows that have a label, and their positions. `columns` and `labels` are recipes."""
     target, *weight = labels["outputs"]
-    if not has_column(cells, target):
-        raise InputError(f"The data lacks the target {quoted(target)}.")
+    for role, name in zip(("target", "weight column"), labels["outputs"], strict=False):
+        if not has_column(cells, name):
+            raise InputError(f"The data lacks the {role} {quoted(name)}.")
     X, table = usable(replay(columns, cells), notices), replay(labels, cells)
     notices += [notice for notice in table.notices if notice not in notices]
     y = table.frame.get_column(target)

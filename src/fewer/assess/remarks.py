@@ -141,7 +141,8 @@ def _loss_warnings(judged: Judgement) -> list[str]:
             "--size best keeps more columns."
         )
     if judged.verdict == "worse" and -gain.mean > SLIGHT_LOSS * lead:
-        warnings.append("The selection loses to all columns. To keep more of them, pass --size best or a larger size.")
+        remedy = "raise --max-features" if study.options.max_features else "pass --size best or a larger size"
+        warnings.append(f"The selection loses to all columns. To keep more of them, {remedy}.")
     if len(last := judged.scores("last")) and last.mean() > selected:
         warnings.append(
             f"Repeating the last known value does better than the model: {study.scale.label} "

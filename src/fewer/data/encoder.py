@@ -12,7 +12,7 @@ from narwhals.dependencies import is_pandas_dataframe
 from sklearn.base import BaseEstimator, TransformerMixin
 
 from fewer.data.columns import Columns
-from fewer.data.encoding import MAX_DUMMIES, Features, LevelMeans, Levels, Text, encoded, medians
+from fewer.data.encoding import MAX_DUMMIES, Features, KnownLevels, LevelMeans, Text, encoded, medians
 from fewer.data.target import Target
 from fewer.data.task import Task
 from fewer.errors import InputError
@@ -89,7 +89,7 @@ class Encoder(TransformerMixin, BaseEstimator):
         if self.text != "category":
             return matrix
         cells = [
-            _category(table.X, values, len(encoding.levels)) if isinstance(encoding, Levels) else values
+            _category(table.X, values, len(encoding.levels)) if isinstance(encoding, KnownLevels) else values
             for values, encoding in zip(matrix.T, map(self.encodings_.get, self.sources_.tolist()), strict=True)
         ]
         library = nw.get_native_namespace(table.X) if is_pandas_dataframe(table.X) else pl

@@ -46,7 +46,7 @@ class Measured:
 
 
 @dataclass(frozen=True)
-class Levels:
+class KnownLevels:
     """The levels that training rows have, as a dummy each or as one code. None is the missing level."""
 
     levels: tuple[str | None, ...]
@@ -69,7 +69,7 @@ class Levels:
 class LevelMeans:
     """Many levels, each as the mean target of its rows: one feature, or one for each class or output past two."""
 
-    def __init__(self, levels: Levels, codes: np.ndarray, target: Target) -> None:
+    def __init__(self, levels: KnownLevels, codes: np.ndarray, target: Target) -> None:
         self._levels, self._training = levels, (codes, target)
         n_outputs = target.n_classes if target.n_classes > 2 else target.values.size // len(target)
         self.suffixes = [""] if n_outputs == 1 else [f"_{output}" for output in range(n_outputs)]
@@ -97,7 +97,7 @@ class LevelMeans:
         vars(self).update(learnt=(self.learnt[0], None), _training=None)
 
 
-Encoding = Measured | Levels | LevelMeans
+Encoding = Measured | KnownLevels | LevelMeans
 Text = Literal["one-hot", "category", "code", "unchanged"]
 
 
@@ -123,7 +123,7 @@ class Features:
             if (holds := Holds(table.holds[column])) == Holds.LEVELS:
                 codes, names = table.levels(column)
                 is_seen = np.bincount(codes[self.rows], minlength=len(names)) > 0
-                encoding = Levels(tuple(names[code] for code in np.flatnonzero(is_seen)), text != "one-hot")
+                encoding = KnownLevels(tuple(names[code] for code in np.flatnonzero(is_seen)), text != "one-hot")
                 if len(encoding.levels) > most_levels:
                     taught = target if rows is None else target.take(rows)
                     encoding = LevelMeans(encoding, (is_seen.cumsum() - 1)[codes[self.rows]], taught)

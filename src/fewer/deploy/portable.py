@@ -31,7 +31,7 @@ from sklearn.utils import check_array, get_tags
 
 from fewer.data.columns import Columns, Holds
 from fewer.data.encoder import Encoder
-from fewer.data.encoding import Encoding, Features, Levels, Measured
+from fewer.data.encoding import Encoding, Features, KnownLevels, Measured
 from fewer.data.seeding import unfitted
 from fewer.data.target import Target
 from fewer.deploy.dates import date_parts
@@ -128,7 +128,7 @@ def _takes_arrays(model: Any) -> bool:
 
 def _name_categories(model: Any, features: Features) -> None:
     """An array has no category type, so a booster is told which features are codes."""
-    is_code = [isinstance(features.encodings.get(column), Levels) for column in features.sources.tolist()]
+    is_code = [isinstance(features.encodings.get(column), KnownLevels) for column in features.sources.tolist()]
     if family_of(model).name == "xgboost":
         model.set_params(feature_types=["c" if each else "q" for each in is_code])
     elif (told := model.categorical_features) is None or isinstance(told, str):
@@ -147,7 +147,7 @@ def _for_measures(encoding: Measured, fills: bool) -> list[Any]:
 
 
 def _for_levels(encoding: Encoding, target: Target) -> list[Any]:
-    if not isinstance(encoding, Levels):
+    if not isinstance(encoding, KnownLevels):
         kind: Any = {0: "continuous", 2: "binary"}.get(target.n_classes, "multiclass")
         last = TargetEncoder(target_type=kind, cv=KFold(5, shuffle=True, random_state=0))
     elif encoding.as_code:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fewer.data.units import Subset
-from fewer.evaluation.history import Rows
+from fewer.evaluation.history import Records
 from fewer.evaluation.limits import Limits
 from fewer.models.fitter import Fitter
 
@@ -61,8 +61,8 @@ class Walked(NamedTuple):
     mean: np.ndarray
     std: np.ndarray
 
-    def rows(self, block: Block, stage: str) -> Rows | None:
-        return Rows(block, self.mean, self.std, stage) if len(self.mean) == self.n_subsets else None
+    def rows(self, block: Block, stage: str) -> Records | None:
+        return Records(block, self.mean, self.std, stage) if len(self.mean) == self.n_subsets else None
 
 
 def walk(fitter: Fitter, block: Block, keep_rows: bool, prices: list[float] | None) -> Walked:

@@ -14,7 +14,7 @@ from fewer.evaluation.limits import Limits
 MAX_ROWS = 2**22
 
 
-class Subsets(Protocol):
+class PackedSubsets(Protocol):
     """Many subsets in a compact form."""
 
     def sizes(self) -> np.ndarray: ...
@@ -35,8 +35,8 @@ class Listed(NamedTuple):
             row[unpack(key)] = True
 
 
-class Rows(NamedTuple):
-    subsets: Subsets
+class Records(NamedTuple):
+    subsets: PackedSubsets
     mean: np.ndarray
     """NaN for a candidate that failed or was raced."""
     std: np.ndarray
@@ -74,7 +74,7 @@ class History(Mapping[str, np.ndarray]):
         self._limits = limits
         self._unit_of_column = unit_of_column
         self._n_units = int(unit_of_column.max()) + 1
-        self._rows: list[Rows] = []
+        self._rows: list[Records] = []
 
     def add(
         self,
@@ -92,7 +92,7 @@ class History(Mapping[str, np.ndarray]):
             if raced or not math.isfinite(score):
                 mean[row], std[row], means[row] = np.nan, np.nan, -math.inf
                 n_failed += not raced
-        self.extend(Rows(Listed(keys, sizes), mean, std, stage, raced, on_curve), len(subsets), n_failed)
+        self.extend(Records(Listed(keys, sizes), mean, std, stage, raced, on_curve), len(subsets), n_failed)
         if on_curve and self.has_subsets:
             return means
         for row in sorted(range(len(means)), key=means.__getitem__, reverse=True):
@@ -110,7 +110,7 @@ class History(Mapping[str, np.ndarray]):
     def note_error(self, cause: str) -> None:
         self.first_error = self.first_error or cause
 
-    def extend(self, rows: Rows | None, count: int, n_failed: int) -> None:
+    def extend(self, rows: Records | None, count: int, n_failed: int) -> None:
         """Count candidates, and keep their rows while there is room. None says that there will be no room."""
         if count > n_failed and not self.has_subsets and (rows is None or not rows.on_curve):
             self.has_subsets, self.best, self.best_by_size, self.best_by_cost = True, None, {}, []
@@ -176,14 +176,14 @@ class History(Mapping[str, np.ndarray]):
     def __repr__(self) -> str:
         return f"History of {self.count:,} candidates: {', '.join(self)}"
 
-    def _rows_of(self, best: Candidate) -> Rows:
+    def _rows_of(self, best: Candidate) -> Records:
         subsets = Listed([pack(best.subset, self._n_units)], [best.size])
-        return Rows(subsets, np.array([best.score]), np.array([best.fold_scores.std()]), best.stage)
+        return Records(subsets, np.array([best.score]), np.array([best.fold_scores.std()]), best.stage)
 
-    def _shown_means(self, rows: Rows) -> np.ndarray:
+    def _shown_means(self, rows: Records) -> np.ndarray:
         return rows.mean if rows.raced else np.where(np.isnan(rows.mean), self.error_score, rows.mean)
 
-    def _support(self, parts: list[Rows]) -> np.ndarray:
+    def _support(self, parts: list[Records]) -> np.ndarray:
         matrix, first = np.zeros((sum(len(rows.mean) for rows in parts), self._n_units), bool), 0
         for rows in parts:
             rows.subsets.unpack_into(matrix[first : first + len(rows.mean)])

@@ -15,6 +15,7 @@ BANDWIDTH = 0.8
 """Of the smoothing, in doublings of the size."""
 FEW, MOST_ERRORS = 300, 4
 """With this many independent rows or groups, a rival must win by one standard error; with fewer, by more."""
+PAIRED_ERRORS = 3
 MAX_RESCORED = 12
 
 Rescore = Callable[[Sequence[Subset]], np.ndarray]
@@ -65,7 +66,7 @@ class SizeRule:
             chosen = int(np.argmax(means >= means[best] - tolerance - 1e-12 * abs(means[best])))
         else:
             doublings = self.doublings(front)
-            worth = smoothed(means, doublings, standard_error(scores[best])) - self.price(means[best]) * doublings
+            worth = smoothed(means, doublings, noise_of(scores, best)) - self.price(means[best]) * doublings
             # On the folds that chose it, the top score may be a lucky one, and a larger set the better.
             chosen = int(np.argmax(worth[: best + 1] if on_fresh_folds else worth))
             # The most that the chosen set could have trailed by, and still have won.
@@ -80,9 +81,9 @@ class SizeRule:
     def doublings(self, candidates: Sequence[Candidate]) -> np.ndarray:
         return np.log2(np.maximum([self.limits.cost(each.subset) for each in candidates], self.limits.least_cost))
 
-    def doubt(self, rival: Candidate) -> float:
+    def doubt(self, rival: Candidate, safe: Candidate) -> float:
         """By how much it must beat the safe choice. Picking among many on few rows or groups fits noise."""
-        return standard_error(rival.fold_scores) * min(FEW / self.n_independent, MOST_ERRORS)
+        return noise_of(np.array([safe.fold_scores, rival.fold_scores]), 1) * min(FEW / self.n_independent, MOST_ERRORS)
 
     def _contenders(self, front: Sequence[Candidate], scores: np.ndarray) -> np.ndarray:
         """The positions that might be chosen on other folds, thinned evenly, with the best always among them."""
@@ -97,6 +98,12 @@ class SizeRule:
 
 def standard_error(fold_scores: np.ndarray) -> float:
     return float(fold_scores.std() / np.sqrt(max(1, len(fold_scores) - 1)))
+
+
+def noise_of(scores: np.ndarray, row: int) -> float:
+    """A row's standard error among [set, fold] scores, unless the folds move all sets alike, as blocks of time do."""
+    steps = [standard_error(step) for step in np.diff(scores, axis=0)]
+    return min(standard_error(scores[row]), PAIRED_ERRORS * float(np.median(steps))) if steps else 0.0
 
 
 def smoothed(scores: np.ndarray, places: np.ndarray, noise: float) -> np.ndarray:

@@ -26,7 +26,9 @@ class Standings(NamedTuple):
     @classmethod
     def of(cls, entries: Sequence[Entry], rule: SizeRule) -> Self:
         def best(candidates: list[Candidate]) -> Entry:
-            sure = np.array([candidates[0].score, *(each.score - rule.doubt(each) for each in candidates[1:])])
+            sure = np.array(
+                [candidates[0].score, *(each.score - rule.doubt(each, candidates[0]) for each in candidates[1:])]
+            )
             return entries[int(np.argmax(sure - rule.price(sure.max()) * rule.doublings(candidates)))]
 
         return cls(entries, best([each.chosen for each in entries]), best([each.whole for each in entries]))
@@ -42,6 +44,8 @@ class Standings(NamedTuple):
             f"{figures(each)} for {family_in_words(each.model)}" for each in self.entries if each is not self.winner
         ]
         rivals = f", against {' and '.join(others)}" if others else "; no other family could be tried"
+        if any(each.chosen.score > self.winner.chosen.score for each in self.entries):
+            rivals += ". Fewer columns count for something, and the forest's rivals must win by more than luck could"
         return (
             f"The search's folds chose {family_in_words(self.winner.model)}: {label} {figures(self.winner)}{rivals}. "
             f"On all columns they chose {family_in_words(self.best_on_all.model)}."

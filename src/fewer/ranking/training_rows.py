@@ -12,7 +12,7 @@ from scipy import sparse
 
 from fewer.data.columns import Holds
 from fewer.data.encoder import Encoder
-from fewer.data.encoding import MAX_DUMMIES, Levels
+from fewer.data.encoding import MAX_DUMMIES, KnownLevels
 from fewer.data.problem import Problem
 from fewer.data.target import Target
 from fewer.data.units import Subset, ascending
@@ -49,7 +49,7 @@ class TrainingRows:
         units, wanted = self.problem.units, self.problem.units.mask(pool)
         best = np.full(len(units), -np.inf)
         for column, encoding in self.features.encodings.items():
-            if wanted[column] and isinstance(encoding, Levels):
+            if wanted[column] and isinstance(encoding, KnownLevels):
                 found = of_levels(encoding.codes(self.problem.columns, column)[self.rows])
                 best[units.of_column[column]], wanted[column] = np.fmax(best[units.of_column[column]], found), False
         for columns, block in self.blocks(wanted):

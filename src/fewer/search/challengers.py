@@ -92,7 +92,7 @@ def challenge(evaluator: Evaluator, ranks: np.ndarray) -> None:
     sizes = sorted(held, reverse=True)[: int(min(count, evaluator.evaluations_left))]
     for point in evaluator.beside().curve(ranks, sizes) if sizes else ():
         # Two rankings for one model differ less by luck than two models do.
-        if point.score - evaluator.rule.doubt(point) / 2 > held[point.size].score:
+        if point.score - evaluator.rule.doubt(point, held[point.size]) / 2 > held[point.size].score:
             evaluator.admit(point)
 
 

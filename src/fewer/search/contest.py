@@ -90,7 +90,7 @@ def _comes_close(rival: Evaluator, on_all: Candidate, forest: Entry, ranks: np.n
     if forest.chosen.size < rival.n_units and rival.evaluations_left:
         pairs += [(point, forest.chosen) for point in rival.curve(ranks, [forest.chosen.size])]
     return any(
-        ours.score + HOPE * standard_error(ours.fold_scores) - rival.rule.doubt(ours) >= theirs.score
+        ours.score + HOPE * standard_error(ours.fold_scores) - rival.rule.doubt(ours, theirs) >= theirs.score
         for ours, theirs in pairs
     )
 

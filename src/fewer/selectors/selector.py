@@ -205,7 +205,7 @@ class Selector(CallbackSupportMixin, SelectorMixin, MetaEstimatorMixin, BaseEsti
         self.engine_, self.model_ = selection.engine, problem.estimator
         self.notes_ = [*map(reworded, problem.notes), *selection.notes, *map(str, selection.differences)]
         standings, metric = selection.standings, problem.metric
-        self.model_choice_ = standings.sentence(str(metric), 1) if standings else ""
+        self.model_choice_ = standings.sentence(metric.label, metric.sign) if standings else ""
         self.search_, self.best_params_ = selection.plan, selection.best_params
         self.scoring_ = problem.metric.name if problem.metric.is_named else problem.metric.scorer
         self._pipeline = pipeline_for(problem, selection.subset, is_ours=isinstance(self.estimator, str))

@@ -11,7 +11,7 @@ from fewer.assess.splits.crossed import groupings_of, keeping_together
 from fewer.assess.splits.groupings import MOST, combined, effective_count, is_same, likeness, merged, renumbered
 from fewer.assess.splits.keys import is_given_away, key_suspects, only_labels
 from fewer.assess.splits.lookalikes import lookalike_suspects
-from fewer.assess.splits.suspects import Evidence, Suspect
+from fewer.assess.splits.suspects import Clarity, Suspect
 from fewer.assess.splits.times import time_suspects
 from fewer.assess.splits.trial import Gap, Trial
 from fewer.data.split import Split
@@ -78,7 +78,7 @@ class Inquiry:
         count = effective_count(suspect.codes[suspect.rows])
         without = {name for name, levels in self._categories.items() if count < 2 * levels} - own
         if suspect.column and is_given_away(suspect.codes, self.trial.X.drop(own | without), rng):
-            suspect = replace(suspect, is_key=True, evidence=max(suspect.evidence, Evidence.PLAIN))
+            suspect = replace(suspect, is_key=True, evidence=max(suspect.evidence, Clarity.PLAIN))
         if not (gap := self.trial.gap(suspect, self.split, strict, own, without)):
             return
         if suspect.may_govern and (suspect.is_key or not own):

@@ -19,7 +19,7 @@ from fewer.assess.splits.groupings import (
     renumbered,
 )
 from fewer.assess.splits.ranks import narrowed, ranks_of
-from fewer.assess.splits.suspects import MOST_COLUMNS, Evidence, Suspect, words_of
+from fewer.assess.splits.suspects import MOST_COLUMNS, Clarity, Suspect, words_of
 from fewer.data.split import N_FOLDS
 from fewer.reading.notices import quoted
 
@@ -66,7 +66,7 @@ def key_suspects(source: pl.DataFrame) -> Iterator[Suspect]:
                 may_govern,
                 is_key=is_individual or in_blocks or not (is_label or only_labels(cells) or _may_be_codes(cells)),
                 is_label=is_label,
-                evidence=Evidence.NAMED if is_individual and may_govern else Evidence(is_text),
+                evidence=Clarity.NAMED if is_individual and may_govern else Clarity(is_text),
                 is_measure=not (is_label or in_blocks),
             )
         if is_text and cells.n_unique() > len(cells) / N_FOLDS:
@@ -163,7 +163,7 @@ def _parts(cells: pl.Series) -> Iterator[Suspect]:
             example = int(np.argmax(np.bincount(codes)[codes] > 1))
             shared = f"a part of {quoted(cells.name)} (the {quoted(piece[example])} of {quoted(text[example])})"
             yield Suspect(
-                "group", codes, f"a part of {cells.name}", f"rows that share {shared}", evidence=Evidence.PLAIN
+                "group", codes, f"a part of {cells.name}", f"rows that share {shared}", evidence=Clarity.PLAIN
             )
 
 
@@ -178,5 +178,5 @@ def _pairs(named: dict[str, np.ndarray]) -> Iterator[Suspect]:
                 codes,
                 " + ".join(names),
                 f"rows that share {' and '.join(map(quoted, names))}",
-                evidence=Evidence.NAMED,
+                evidence=Clarity.NAMED,
             )

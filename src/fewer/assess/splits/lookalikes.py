@@ -9,7 +9,7 @@ import polars as pl
 from fewer.assess.splits.groupings import MANY, MOST, effective_count, numbered_by_first_row, renumbered
 from fewer.assess.splits.neighbours import crowding, near_groups
 from fewer.assess.splits.ranks import by_chance, narrowed, ranks_of
-from fewer.assess.splits.suspects import ALIKE, SURE, Evidence, Preview, Suspect
+from fewer.assess.splits.suspects import ALIKE, SURE, Clarity, Preview, Suspect
 from fewer.data.split import N_FOLDS
 from fewer.reading.notices import listed
 
@@ -32,7 +32,7 @@ def lookalike_suspects(X: pl.DataFrame, n_classes: int, seed: int) -> Iterator[S
         codes = numbered_by_first_row(part.hash_rows().to_numpy())
         if effective_count(codes) >= fewest:
             relatives = "equal rows" if part.width == X.width else f"rows that agree in {listed(part.columns)}"
-            yield Suspect("group", codes, "recurring values", relatives, evidence=Evidence(excess > MOST))
+            yield Suspect("group", codes, "recurring values", relatives, evidence=Clarity(excess > MOST))
     everything = np.ones(X.width, bool)
     for chosen in [marks, everything] if 0 < marks.sum() < X.width else [everything]:
         excess, radius, set_apart = crowding(ranks[chosen].T, drawn[chosen].T, rng)
@@ -44,7 +44,7 @@ def lookalike_suspects(X: pl.DataFrame, n_classes: int, seed: int) -> Iterator[S
                 renumbered(codes),
                 "near copies",
                 "rows that are nearly equal" + ("" if chosen.all() else f" in {listed(part.columns)}"),
-                evidence=Evidence.SET_APART if set_apart > MOST / 2 else Evidence(excess > MOST),
+                evidence=Clarity.SET_APART if set_apart > MOST / 2 else Clarity(excess > MOST),
                 preview=Preview(rows, partial(_near_copies, part, radius, fewest, rng)) if len(X) > ROWS else None,
             )
 

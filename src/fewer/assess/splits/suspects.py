@@ -19,7 +19,7 @@ SURE = 4
 """Standard deviations."""
 
 
-class Evidence(IntEnum):
+class Clarity(IntEnum):
     """How clearly the table shows a suspect before any model is fitted. The clearer, the smaller a gap convicts."""
 
     FAINT = 0
@@ -54,7 +54,7 @@ class Suspect:
     """Whether the column alone shows that new rows bring new values. If not, its levels may simply recur."""
     is_label: bool = False
     """Whether the column's values mean nothing for a new group, so that the strict split is scored without it."""
-    evidence: Evidence = Evidence.FAINT
+    evidence: Clarity = Clarity.FAINT
     is_measure: bool = False
     """Whether the groups are a number's values, so that neighbouring groups may be alike too."""
 
@@ -66,10 +66,10 @@ class Suspect:
         return np.arange(len(self.codes)) if self.preview is None else self.preview.rows
 
     @property
-    def weight(self) -> Evidence:
+    def weight(self) -> Clarity:
         """Groups are plain to see only if most rows repeat one."""
         is_sparse = self.kind == "group" and len(self.codes) - self.codes.max() < MOST * len(self.rows)
-        return Evidence.FAINT if self.evidence == Evidence.PLAIN and is_sparse else self.evidence
+        return Clarity.FAINT if self.evidence == Clarity.PLAIN and is_sparse else self.evidence
 
     @property
     def least_likeness(self) -> float:

@@ -9,7 +9,7 @@ import polars as pl
 from fewer.assess.sample import as_codes, as_numbers
 from fewer.assess.splits.groupings import NEARLY_ALL, as_series
 from fewer.assess.splits.ranks import narrowed, ranks_of
-from fewer.assess.splits.suspects import MOST_COLUMNS, SURE, Evidence, Suspect, words_of
+from fewer.assess.splits.suspects import MOST_COLUMNS, SURE, Clarity, Suspect, words_of
 from fewer.data.columns import Columns, Holds
 from fewer.data.split import N_FOLDS
 
@@ -32,7 +32,7 @@ def time_suspects(source: pl.DataFrame, X: pl.DataFrame, target: np.ndarray, see
     signs = _signs(narrowed(X.drop([name for *_, name in dates], strict=False))[rows], target[rows])
     for _, may_govern, place, name in sorted(dates, reverse=True):
         if _changes(signs[:, np.argsort((codes := as_codes(columns, -place))[rows], kind="stable")]):
-            yield Suspect("time", codes, name, column=name, may_govern=may_govern, evidence=Evidence(may_govern))
+            yield Suspect("time", codes, name, column=name, may_govern=may_govern, evidence=Clarity(may_govern))
     has_order = any(is_sorted for is_sorted, *_ in dates) or _is_sorted_by(target)
     if not has_order and _changes(signs[:, np.argsort(rows)]):
         yield Suspect("time", np.arange(len(target)), "row order", may_govern=False)

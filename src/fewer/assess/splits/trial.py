@@ -12,7 +12,7 @@ from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 from fewer.assess.scale import Scale
 from fewer.assess.splits.crossed import CrossedSplit
 from fewer.assess.splits.groupings import renumbered, without_outsize
-from fewer.assess.splits.suspects import Evidence, Suspect
+from fewer.assess.splits.suspects import Clarity, Suspect
 from fewer.data.problem import Problem
 from fewer.data.split import Fold, Split
 from fewer.data.target import Target
@@ -27,7 +27,7 @@ FEWEST_TRIED = 6
 ROWS = 1_500
 GROUPS = 400
 MOST_REPEATS = 3
-LARGE = {Evidence.FAINT: (0.2, 0.1), Evidence.PLAIN: (0.1, 0.05), Evidence.SET_APART: (0.1, 0), Evidence.NAMED: (0, 0)}
+LARGE = {Clarity.FAINT: (0.2, 0.1), Clarity.PLAIN: (0.1, 0.05), Clarity.SET_APART: (0.1, 0), Clarity.NAMED: (0, 0)}
 """The least gap, as a share of the present split's error and of the error with no columns.
 
 Near a perfect score the first alone means little.

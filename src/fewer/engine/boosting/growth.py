@@ -9,10 +9,10 @@ from fewer.engine.boosting.arrays.workspace import (
     BEST_FIRST,
     NEWEST_FIRST,
     Blocks,
+    Buffers,
     Growing,
     Records,
     Rows,
-    Scratch,
     Slopes,
     Trees,
 )
@@ -37,7 +37,7 @@ def grow_rounds(
     trees: Trees,
     fold: tuple[Bins, Records, Outcomes],
     layout: Blocks,
-    work: tuple[Slopes, Rows, Scratch, Growing],
+    work: tuple[Slopes, Rows, Buffers, Growing],
     all_rules: Records,
     stop_flag: Any,
 ) -> int:
@@ -82,7 +82,7 @@ def _plant(growing: Growing, n_drawn: int, key: int, rows: Any, pairs: Any, rule
 
 
 @inlined
-def _draw_columns(scratch: Scratch, seats: Any, key: int, rules: Any) -> None:
+def _draw_columns(scratch: Buffers, seats: Any, key: int, rules: Any) -> None:
     deck = scratch.deck[0]
     for place in range(len(seats)):
         deck[place] = seats[place]
@@ -109,7 +109,7 @@ def _grow(
     layout: Blocks,
     pairs: Any,
     rows: Rows,
-    scratch: Scratch,
+    scratch: Buffers,
     growing: Growing,
     rules: Any,
     stop_flag: Any,
@@ -195,7 +195,7 @@ def _examine(
     layout: Blocks,
     pairs: Any,
     rows: Any,
-    scratch: Scratch,
+    scratch: Buffers,
     leaves: Records,
     rules: Any,
 ) -> None:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from fewer.engine.boosting.arrays.fold import LANES, Outcomes
-from fewer.engine.boosting.arrays.settings import Loss
+from fewer.engine.boosting.arrays.settings import LossKind
 from fewer.engine.boosting.arrays.workspace import Slopes
 from fewer.engine.boosting.operations import to_floats, truncate
 from fewer.engine.compiling.compiler import inlined
@@ -22,7 +22,7 @@ from fewer.engine.compiling.vectors import (
     where,
 )
 
-_SQUARED, _LOGISTIC = int(Loss.SQUARED), int(Loss.LOGISTIC)
+_SQUARED, _LOGISTIC = int(LossKind.SQUARED), int(LossKind.LOGISTIC)
 
 
 @inlined

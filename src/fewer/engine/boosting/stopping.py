@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from fewer.engine.areas import measure_curves
 from fewer.engine.boosting.arrays.fold import BinnedFold
-from fewer.engine.boosting.arrays.settings import Loss, Stopping
+from fewer.engine.boosting.arrays.settings import LossKind, Stopping
 
 
 def validation_loss(fold: BinnedFold, scores: NDArray[np.float32]) -> float:
@@ -18,9 +18,9 @@ def validation_loss(fold: BinnedFold, scores: NDArray[np.float32]) -> float:
         areas = np.empty((1, 2))
         measure_curves(own, own.argsort(axis=1), targets.astype(float), 1.0 - targets, areas)
         return -float(areas[0, 0])
-    if labels.loss == Loss.SQUARED:
+    if labels.loss == LossKind.SQUARED:
         losses = (own[0] + fold.offset - targets) ** 2 / 2
-    elif labels.loss == Loss.LOGISTIC:
+    elif labels.loss == LossKind.LOGISTIC:
         losses = np.log1p(np.exp(-abs(own[0]))) + np.maximum(own[0], 0) - own[0] * targets
     else:
         own -= own.max(axis=0)

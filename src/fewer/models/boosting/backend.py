@@ -16,11 +16,11 @@ from fewer.models.boosting.for_sklearn import ClassicRecipe, HistogramRecipe
 from fewer.models.boosting.for_xgboost import XGBoostRecipe
 from fewer.models.boosting.given import UnhonouredError
 from fewer.models.boosting.learner import BoostingLearner
-from fewer.models.boosting.recipe import Recipe
+from fewer.models.boosting.recipe import Translation
 from fewer.models.boosting.table import BoostingTable
 from fewer.models.plain.numbered_classes import NumberedClasses
 
-_RECIPES: dict[str, type[Recipe]] = {
+_RECIPES: dict[str, type[Translation]] = {
     f"{name}{task}": recipe
     for name, recipe in {
         "lightgbm.LGBM": LightGBMRecipe,
@@ -104,7 +104,7 @@ class BoostingBackend(Backend):
         return self.recipe.settings.rounds * self.recipe.by_task(1, 1, self.recipe.n_classes)
 
 
-def recipe_for(problem: Problem) -> Recipe:
+def recipe_for(problem: Problem) -> Translation:
     estimator = problem.estimator.estimator if type(problem.estimator) is NumberedClasses else problem.estimator
     recipe = _RECIPES.get(f"{type(estimator).__module__.partition('.')[0]}.{type(estimator).__name__}")
     if recipe is None:
@@ -112,7 +112,7 @@ def recipe_for(problem: Problem) -> Recipe:
     return recipe(problem, estimator)
 
 
-def _check_outcomes(problem: Problem, recipe: Recipe) -> None:
+def _check_outcomes(problem: Problem, recipe: Translation) -> None:
     target = problem.target
     if problem.importance_getter and recipe.own_importance is None:
         raise UnhonouredError("it has no feature_importances_")

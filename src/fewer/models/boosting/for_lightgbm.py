@@ -10,7 +10,7 @@ from fewer.engine.boosting.arrays.bins import MOST_BINS
 from fewer.engine.boosting.arrays.settings import BoostingSettings, Stopping
 from fewer.engine.boosting.libraries import LIGHTGBM
 from fewer.models.boosting.given import Given, UnhonouredError
-from fewer.models.boosting.recipe import Recipe
+from fewer.models.boosting.recipe import Translation
 
 _ALIASES = {
     "num_iterations": "n_iter nrounds max_iter num_tree num_round num_trees num_rounds num_iteration num_boost_round",
@@ -73,7 +73,7 @@ def _drawn(share: float, available: int) -> int:
     return max(int(available * share + 0.5), min(1, available))
 
 
-class LightGBMRecipe(Recipe):
+class LightGBMRecipe(Translation):
     versions, rounds_targets, knows_only_pandas = ((4, 0), (5, 0)), True, True
     listed_categories = "categorical_feature cat_feature categorical_column cat_column categorical_features"
     listed_directions = "monotone_constraints mc monotonic_cst monotone_constraint"

@@ -12,13 +12,13 @@ from fewer.engine.boosting.arrays.settings import BoostingSettings, Cut, Stoppin
 from fewer.engine.boosting.libraries import CLASSIC, HISTOGRAM
 from fewer.engine.trees.arrays.settings import Settings
 from fewer.models.boosting.given import Given, UnhonouredError
-from fewer.models.boosting.recipe import Recipe
+from fewer.models.boosting.recipe import Translation
 from fewer.sklearn_private import check_parameters
 
 _STOPS_ABOVE_ROWS = 10_000
 
 
-class SklearnRecipe(Recipe):
+class SklearnRecipe(Translation):
     def read_shared(self, given: Given, base: BoostingSettings) -> BoostingSettings:
         try:
             check_parameters(self.estimator)

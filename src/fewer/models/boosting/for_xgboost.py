@@ -7,10 +7,10 @@ from functools import partial
 import numpy as np
 
 from fewer.engine.boosting.arrays.bins import MOST_BINS
-from fewer.engine.boosting.arrays.settings import BoostingSettings, Loss, Stopping
+from fewer.engine.boosting.arrays.settings import BoostingSettings, LossKind, Stopping
 from fewer.engine.boosting.libraries import XGBOOST
 from fewer.models.boosting.given import Given, UnhonouredError
-from fewer.models.boosting.recipe import Counted, Recipe
+from fewer.models.boosting.recipe import Counted, Translation
 
 _ALIASES = {"learning_rate": "eta", "gamma": "min_split_loss", "reg_alpha": "alpha", "reg_lambda": "lambda"}
 _PLAIN = {
@@ -31,7 +31,7 @@ def _drawn(share: float, available: int) -> int:
     return max(1, int(np.float32(share) * np.float32(available)))
 
 
-class XGBoostRecipe(Recipe):
+class XGBoostRecipe(Translation):
     versions, rounds_targets, shares_importance, counts_all_rounds = ((3, 1), (4, 0)), True, True, True
     listed_categories, listed_directions = "feature_types", "monotone_constraints"
 
@@ -81,11 +81,11 @@ class XGBoostRecipe(Recipe):
     def emphasis(self, targets: np.ndarray) -> tuple[float, float]:
         return 1, self._positive
 
-    def first_scores(self, loss: Loss, targets: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
+    def first_scores(self, loss: LossKind, targets: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
         if self._base is not None:
-            score = math.log(self._base / (1 - self._base)) if loss == Loss.LOGISTIC else self._base
-            return np.full(targets.max() + 1 if loss == Loss.SOFTMAX else 1, score)
-        if loss == Loss.LOGISTIC and self._positive != 1:  # one Newton step from even odds
+            score = math.log(self._base / (1 - self._base)) if loss == LossKind.LOGISTIC else self._base
+            return np.full(targets.max() + 1 if loss == LossKind.SOFTMAX else 1, score)
+        if loss == LossKind.LOGISTIC and self._positive != 1:  # one Newton step from even odds
             sizes = np.bincount(targets, weights) * [1, self._positive]
             return 2 * np.diff(sizes) / sizes.sum()
         return super().first_scores(loss, targets, weights)

@@ -10,7 +10,7 @@ from scipy.special import expit, softmax
 from fewer.data.split import Fold
 from fewer.data.units import Subset, ascending
 from fewer.engine.boosting.arrays.fold import BinnedFold, Labels
-from fewer.engine.boosting.arrays.settings import Loss
+from fewer.engine.boosting.arrays.settings import LossKind
 from fewer.engine.boosting.booster import Booster, Detours, fit
 from fewer.errors import Stopped
 from fewer.models.backend import Backend, Batch, Donors, Learner, Measure, Model, Positions
@@ -81,7 +81,7 @@ class BoostingLearner(Learner):
 
     def _labels(self, known: np.ndarray, n_train: int) -> Labels:
         recipe, target, by_row = self.recipe, self.backend.problem.target, self.recipe.weights(self._rows.train)
-        targets, weights, loss = target.numbers[known], None if by_row is None else by_row[known], Loss.SQUARED
+        targets, weights, loss = target.numbers[known], None if by_row is None else by_row[known], LossKind.SQUARED
         if recipe.validation:
             y = np.asarray(recipe.validation[1])
             targets = np.concatenate([targets, np.searchsorted(target.classes, y) if target.n_classes else y])
@@ -89,12 +89,12 @@ class BoostingLearner(Learner):
         if self._classes is None:
             targets = targets.astype(np.float32 if recipe.rounds_targets else float).astype(float)
         elif np.isin(targets, self._classes).all():
-            loss = Loss.SOFTMAX if len(self._classes) > 2 else Loss.LOGISTIC
+            loss = LossKind.SOFTMAX if len(self._classes) > 2 else LossKind.LOGISTIC
             targets = np.searchsorted(self._classes, targets)
         else:
             raise ValueError("the validation rows have a class that the training rows lack")
         first = recipe.first_scores(loss, targets[:n_train], None if weights is None else weights[:n_train])
-        emphasis = recipe.emphasis(targets[:n_train]) if loss == Loss.LOGISTIC else (1, 1)
+        emphasis = recipe.emphasis(targets[:n_train]) if loss == LossKind.LOGISTIC else (1, 1)
         return Labels(loss, targets, weights, first, n_train, emphasis)
 
 

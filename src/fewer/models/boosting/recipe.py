@@ -12,13 +12,13 @@ from sklearn.utils.class_weight import compute_sample_weight
 
 from fewer.data.problem import Problem
 from fewer.engine.boosting.arrays.fold import Labels
-from fewer.engine.boosting.arrays.settings import BoostingSettings, Loss
+from fewer.engine.boosting.arrays.settings import BoostingSettings, LossKind
 from fewer.models.boosting.given import Given, UnhonouredError
 
 Counted = Literal["splits", "gain", "mean gain"]
 
 
-class Recipe(ABC):
+class Translation(ABC):
     versions: ClassVar[tuple[tuple[int, int], tuple[int, int]] | None] = None
     """From and up to which release the library's defaults are known."""
     takes_gaps: ClassVar[bool] = True
@@ -90,12 +90,12 @@ class Recipe(ABC):
         """More weight for each of two classes, which neither bins nor validation see."""
         return 1, 1
 
-    def first_scores(self, loss: Loss, targets: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
-        if loss == Loss.SQUARED:
+    def first_scores(self, loss: LossKind, targets: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
+        if loss == LossKind.SQUARED:
             return np.array([np.average(targets, weights=weights)])
         sizes = np.bincount(targets, weights)
         logs = np.log(np.maximum(sizes / sizes.sum(), 1e-15))
-        return np.diff(logs) if loss == Loss.LOGISTIC else logs - logs.mean()
+        return np.diff(logs) if loss == LossKind.LOGISTIC else logs - logs.mean()
 
     def by_task(self, quantities: Any, two_classes: Any, many_classes: Any) -> Any:
         return many_classes if self.n_classes > 2 else two_classes if self.n_classes else quantities

@@ -9,10 +9,10 @@ from narwhals.dependencies import is_pandas_dataframe
 
 from fewer.data.columns import Columns, Holds
 from fewer.data.encoder import Encoder
-from fewer.data.encoding import Features, Levels, encoded, medians
+from fewer.data.encoding import Features, KnownLevels, encoded, medians
 from fewer.data.problem import Problem
 from fewer.models.boosting.given import UnhonouredError
-from fewer.models.boosting.recipe import Recipe
+from fewer.models.boosting.recipe import Translation
 from fewer.models.plain.column_lists import ColumnLists
 
 _CELLS_AT_ONCE = 2**22
@@ -21,7 +21,7 @@ _CELLS_AT_ONCE = 2**22
 class BoostingTable:
     """It refuses a table that the library would read in some other way, or not at all."""
 
-    def __init__(self, problem: Problem, recipe: Recipe) -> None:
+    def __init__(self, problem: Problem, recipe: Translation) -> None:
         self._problem, self.recipe, table = problem, recipe, problem.columns
         self._is_raw = problem.encoder is None or problem.encoder.text == "unchanged"
         self.encoder: Any = (
@@ -51,7 +51,9 @@ class BoostingTable:
         """For each feature, whether it is a category, and its monotone direction."""
         is_category = self._is_listed.copy()
         for column, encoding in features.encodings.items():
-            is_category[column] = isinstance(encoding, Levels) and encoding.as_code and not self._is_ordered[column]
+            is_category[column] = (
+                isinstance(encoding, KnownLevels) and encoding.as_code and not self._is_ordered[column]
+            )
         return {"is_category": is_category[features.sources], "directions": self._directions[features.sources]}
 
     def values(
@@ -71,7 +73,7 @@ class BoostingTable:
         rows = features.rows if table is features.table else None
         matrix = encoded(table, features.encodings, columns, np.float64, rows)
         for place, column in enumerate(columns.tolist() if self._is_raw and features.encodings else ()):
-            if not isinstance(levels := features.encodings.get(column), Levels):
+            if not isinstance(levels := features.encodings.get(column), KnownLevels):
                 continue
             if is_pandas_dataframe(table.X):
                 codes = table.X.iloc[:, column].cat.codes.to_numpy()

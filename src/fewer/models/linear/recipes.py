@@ -74,7 +74,7 @@ def _ridge(model: Any) -> Recipe | str:
     return Recipe("squared", 0, float(model.alpha), model.fit_intercept, classes="one against the rest")
 
 
-class Reading(NamedTuple):
+class Interpreter(NamedTuple):
     """How to read one class of estimator."""
 
     recipe: Callable[[Any], Recipe | str]
@@ -83,18 +83,18 @@ class Reading(NamedTuple):
     only_at: dict[str, tuple]
 
 
-_NET = Reading(
+_NET = Interpreter(
     _elastic_net,
     (*_OF_THE_ROUTE, "alpha", "l1_ratio", "fit_intercept", "selection"),
     {"positive": (False,), "precompute": (False, True), "solver": ("auto", "cd", "cd-gram")},
 )
-_RIDGE = Reading(
+_RIDGE = Interpreter(
     _ridge,
     (*_OF_THE_ROUTE, "alpha", "fit_intercept", "class_weight"),
     {"positive": (False,), "solver": ("auto", "cholesky", "svd", "lsqr", "sparse_cg")},
 )
-READINGS: dict[type, Reading] = {
-    LogisticRegression: Reading(
+READINGS: dict[type, Interpreter] = {
+    LogisticRegression: Interpreter(
         _logistic,
         (
             *_OF_THE_ROUTE,
@@ -103,17 +103,17 @@ READINGS: dict[type, Reading] = {
         ),
         {},
     ),
-    LinearSVC: Reading(
+    LinearSVC: Interpreter(
         _linear_svc,
         (*_OF_THE_ROUTE, "C", "dual", "fit_intercept", "intercept_scaling", "class_weight"),
         {"penalty": ("l1", "l2"), "loss": ("hinge", "squared_hinge"), "multi_class": ("ovr",)},
     ),
-    SVC: Reading(
+    SVC: Interpreter(
         lambda model: Recipe("hinge", l2=1 / model.C, classes="pairs"),
         (*_LIBSVM, "class_weight", "decision_function_shape"),
         {"kernel": ("linear",), "max_iter": (-1,), "probability": (False, "deprecated"), "break_ties": (False,)},
     ),
-    SVR: Reading(
+    SVR: Interpreter(
         lambda model: Recipe("epsilon", l2=1 / model.C, epsilon=model.epsilon),
         (*_LIBSVM, "epsilon"),
         {"kernel": ("linear",), "max_iter": (-1,)},

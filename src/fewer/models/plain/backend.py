@@ -10,7 +10,7 @@ import numpy as np
 
 from fewer.data.columns import Columns
 from fewer.data.encoder import Encoder
-from fewer.data.encoding import Levels
+from fewer.data.encoding import KnownLevels
 from fewer.data.problem import Problem
 from fewer.data.seeding import unfitted
 from fewer.data.split import Fold
@@ -90,7 +90,7 @@ class PlainBackend(Backend):
     def _name_codes(self, model: Any, view: View, encoder: Encoder) -> None:
         """Tell LightGBM which features are categories, beside any that the user has named."""
         encoded = (view.whole or view).columns
-        columns = [encoded[at] for at, encoding in encoder.encodings_.items() if isinstance(encoding, Levels)]
+        columns = [encoded[at] for at, encoding in encoder.encodings_.items() if isinstance(encoding, KnownLevels)]
         booster = next(part for _, part in parts_of(model) if part is final_model(part) and family_of(part).most_levels)
         aliases = [name for name, kind in family_of(booster).listings.items() if kind == "list"]
         given = {name: each for name, each in booster.get_params().items() if name in aliases and type(each) is list}

@@ -12,7 +12,7 @@ from sklearn.pipeline import Pipeline
 
 from fewer.data.columns import Columns, Holds
 from fewer.data.encoder import Encoder, plain_names
-from fewer.data.encoding import Features, Levels
+from fewer.data.encoding import Features, KnownLevels
 from fewer.data.target import Target
 from fewer.models.families import family_of
 from fewer.models.plain.column_lists import ColumnLists, children_of
@@ -30,7 +30,7 @@ class TextKeepingEncoder(Encoder):
         features = super().features(table, target, rows)
         self.kept_ = [column for column, name in enumerate(table.names or ()) if name in self.kept]
         # One empty feature holds the place of each.
-        features.encodings |= dict.fromkeys(self.kept_, Levels((), as_code=True))
+        features.encodings |= dict.fromkeys(self.kept_, KnownLevels((), as_code=True))
         features.widths[self.kept_] = 1
         return features
 

@@ -60,3 +60,9 @@ def without_extremes(cells: pl.Series, notices: list[Notice]) -> pl.Series:
     )
     notices.append(Notice("extreme values", message, count, cells.name, warning=True))
     return cells.set(extreme, None)
+
+
+def usable(table: Table, notices: list[Notice]) -> pl.DataFrame:
+    """Replayed columns as a model can take them."""
+    notices += table.notices
+    return pl.DataFrame([without_extremes(cells, notices) for cells in table.frame])

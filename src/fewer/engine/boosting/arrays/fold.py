@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fewer.engine.boosting.arrays.bins import Floats, bin_levels, bin_values, find_edges
-from fewer.engine.boosting.arrays.settings import BoostingSettings, Loss
+from fewer.engine.boosting.arrays.settings import BoostingSettings, LossKind
 
 LANES = 8
 """Columns to a block, and rows to a step. It is part of the method, so no result depends on the processor."""
@@ -44,7 +44,7 @@ class Outcomes(NamedTuple):
 class Labels:
     """Of the training rows and then the validation rows."""
 
-    loss: Loss
+    loss: LossKind
     targets: NDArray[Any]
     weights: Floats | None
     first_scores: Floats  # one for each tree of a round
@@ -72,11 +72,11 @@ class BinnedFold:
         self.columns["is_category"], self.columns["direction"] = is_category, directions
         self.bins = Bins(np.empty(shape[::-1], np.uint8), np.empty((0, 0), np.uint16))
         # Scores are single floats, so a numeric target's own offset is kept out of them.
-        self.offset = float(labels.first_scores[0]) if labels.loss == Loss.SQUARED else 0.0
+        self.offset = float(labels.first_scores[0]) if labels.loss == LossKind.SQUARED else 0.0
         self.outcomes = Outcomes(*np.zeros((2, padded(self.n_train)), np.float32))
         self.outcomes.targets[: self.n_train] = labels.targets[: self.n_train] - self.offset
         self.outcomes.weights[: self.n_train] = 1 if labels.weights is None else labels.weights[: self.n_train]
-        if labels.loss == Loss.LOGISTIC:
+        if labels.loss == LossKind.LOGISTIC:
             self.outcomes.weights[: self.n_train] *= np.take(labels.emphasis, labels.targets[: self.n_train])
 
     @property

@@ -6,7 +6,7 @@ from enum import IntEnum
 from typing import Literal
 
 
-class Loss(IntEnum):
+class LossKind(IntEnum):
     SQUARED = 0
     LOGISTIC = 1
     SOFTMAX = 2

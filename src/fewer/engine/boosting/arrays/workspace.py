@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fewer.engine.boosting.arrays.fold import LANES, BinnedFold, padded
-from fewer.engine.boosting.arrays.settings import Loss
+from fewer.engine.boosting.arrays.settings import LossKind
 
 Records = NDArray[Any]
 
@@ -94,7 +94,7 @@ class Rows(NamedTuple):
     orders: NDArray[np.uint32]  # [mask * lane]: the lanes in the mask, first
 
 
-class Scratch(NamedTuple):
+class Buffers(NamedTuple):
     pool: NDArray[np.uint64]  # [slot, place]
     ordered: NDArray[np.uint64]  # the pairs of one node's rows
     by_pattern: NDArray[np.uint64]
@@ -122,7 +122,7 @@ def most_nodes(fold: BinnedFold) -> int:
 
 def _are_hessians_even(fold: BinnedFold) -> bool:
     """If so, a side's hessian says exactly how many rows it has."""
-    return fold.labels.weights is None and (fold.labels.loss == Loss.SQUARED or fold.settings.habits.fits_residuals)
+    return fold.labels.weights is None and (fold.labels.loss == LossKind.SQUARED or fold.settings.habits.fits_residuals)
 
 
 def _count_bits(fold: BinnedFold) -> int:
@@ -166,7 +166,7 @@ def make_rules(fold: BinnedFold, n_seats: int) -> Records:
         "curvature": habits.bounded_gain != "linear",
         "is_bounded": settings.l1 > 0 or fold.columns["direction"].any(),
         "bounds_parent": habits.bounded_gain != "children",
-        "sums_leaves": count_bits > 0 or (habits.fits_residuals and fold.labels.loss != Loss.SQUARED),
+        "sums_leaves": count_bits > 0 or (habits.fits_residuals and fold.labels.loss != LossKind.SQUARED),
         "gap_goes_left": habits.unseen_gap == "zero",
         "gap_follows_rows": habits.unseen_gap == "larger",
     }
@@ -205,7 +205,7 @@ def lay_out(fold: BinnedFold, columns: NDArray[np.int64]) -> Blocks:
     )
 
 
-def allocate(fold: BinnedFold, layout: Blocks) -> tuple[Slopes, Rows, Scratch, Growing]:
+def allocate(fold: BinnedFold, layout: Blocks) -> tuple[Slopes, Rows, Buffers, Growing]:
     n_train, n_nodes, n_blocks = padded(fold.n_train), most_nodes(fold), len(layout.blocks)
     size, widest = int(layout.blocks["size"].sum()), int(layout.blocks["size"].max(initial=0)) + 2 * LANES
     slots = max(2, min(n_nodes // 2 + 1, _POOL_BYTES // (8 * size + 1)))
@@ -213,7 +213,7 @@ def allocate(fold: BinnedFold, layout: Blocks) -> tuple[Slopes, Rows, Scratch, G
     pairs, ordered = _aligned(2, n_train, np.uint64)
     rows, spare = np.empty((2, fold.n_rows + LANES), np.uint32)
     chances = _aligned(fold.n_outputs * (fold.n_outputs > 1), n_train, np.float32)
-    scratch = Scratch(
+    scratch = Buffers(
         _aligned(slots, size, np.uint64),
         ordered,
         _aligned(1, COPIES * layout.examples.shape[1] + LANES, np.uint64)[0],
