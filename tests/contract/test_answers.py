@@ -119,7 +119,7 @@ def test_a_subset_with_no_score_never_wins(name, size):
     def score(model, X, y):
         return [np.nan, 0.2, 0.9, 0.5][int(X[0, 0])]
 
-    X = np.tile(np.arange(4.0), (20, 1))
+    X = np.arange(4.0) + np.linspace(0, 0.5, 20)[:, None]
     fitted = Selector(LinearRegression(), QUICK[name], scoring=score, cv=2, size=size, max_features=1, random_state=0)
     assert chosen(fitted.fit(X, np.arange(20.0))) == [2]
 
