@@ -59,20 +59,15 @@ class Challengers(Search):
             rankers.append(evaluator.beside(forest.fitter.with_problem(with_own(forest.problem, booster))))
         for ranker in rankers:
             if (name := family_of(ranker.problem.estimator).name) not in known:
-                Elimination("auto", "distinct").run(
-                    ranker, Handoff(pool, ranks=lambda: ranks), np.random.default_rng(0)
-                )
+                ranker.eliminate(pool, _sizes(evaluator, len(pool)), "distinct", ranks)
             if known[name] is not ranks:
                 yield known[name]
 
     def _follow_prices(self, evaluator: Evaluator) -> None:
         """A forest shares importance among near copies, so it knows the cheap ones too."""
         forest, everything = evaluator.beside(evaluator.proxy(self.rows).fitter), frozenset(range(evaluator.n_units))
-        forest.eliminate(
-            everything, Elimination("auto").sizes(len(everything), evaluator.min_size, evaluator.max_size), "priced"
-        )
-        front = forest.history.best_by_cost
-        sizes = sorted({each.size for each in front})
+        forest.eliminate(everything, _sizes(evaluator, len(everything)), "priced")
+        sizes = sorted({each.size for each in forest.history.best_by_cost})
         if sizes and (choice := forest.choice()):
             sizes.sort(key=lambda size: abs(np.log(size / choice.chosen.size)))
             evaluator.curve(evaluator.rankings["priced"], sizes[: 2 * MOST_SIZES])
@@ -94,6 +89,10 @@ def challenge(evaluator: Evaluator, ranks: np.ndarray) -> None:
         # Two rankings for one model differ less by luck than two models do.
         if point.score - evaluator.rule.doubt(point, held[point.size]) / 2 > held[point.size].score:
             evaluator.admit(point)
+
+
+def _sizes(evaluator: Evaluator, first: int) -> list[int]:
+    return Elimination("auto").sizes(first, evaluator.min_size, evaluator.max_size)
 
 
 def _bisect(evaluator: Evaluator, ranks: np.ndarray) -> None:

@@ -17,6 +17,8 @@ SEARCH_SECONDS = 5.0
 ELIMINATION_SECONDS, BOOSTER_SECONDS = 12.0, 60.0
 """Past this, a tall table is searched on samples. Whoever picks a booster waits longer for each real fit."""
 SAMPLE_ROWS = (4_000, 16_000)
+CONTEST_ROWS = 20_000
+"""Past this, the families compete on a sample, and only the winner is fitted on all rows."""
 NARROW = 30
 """Up to this many columns, a forward search can try them all at every move without fitting much noise."""
 FEWEST_EVALUATIONS = 150
@@ -69,6 +71,7 @@ def _automatic(evaluator: Evaluator, holds_contest: bool) -> Plan:
 
     samples = [rows for rows in SAMPLE_ROWS if 2 * rows <= n_rows]
     is_quick = elimination_seconds <= (BOOSTER_SECONDS if is_booster else ELIMINATION_SECONDS)
+    is_quick &= not (holds_contest and n_rows > CONTEST_ROWS)
     sample = samples[-1] if samples else None
     also = "a booster and a linear model" if holds_contest else "other rankings"
     if n_units >= ranks_from and (is_quick or not samples):

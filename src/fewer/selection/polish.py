@@ -18,7 +18,7 @@ SECONDS, PRESSED_SECONDS = 0.1, 3.0
 
 def polished(evaluator: Evaluator, choice: Choice) -> Choice:
     """A curve's scores do not compare with those of one subset, so the set is scored anew before any swap is."""
-    start, limits, n_units = choice.chosen, evaluator.limits, evaluator.n_units
+    start, limits = choice.chosen, evaluator.limits
     is_tall, seconds = evaluator.problem.n_independent >= FEWEST_ROWS, evaluator.seconds([start.size])
     allowance = PRESSED_SECONDS if limits.press_on(start.size) else SECONDS
     count = int(min(allowance / seconds, evaluator.evaluations_left - 1))
@@ -26,22 +26,14 @@ def polished(evaluator: Evaluator, choice: Choice) -> Choice:
         return choice
     evaluator.begin("polish", (1.0, 1.0))
     match = Match(evaluator, choice, is_tall)
-    # A unit is as promising as its best place in any ranking.
-    places = np.min(
-        [np.argsort(np.argsort(-each[0], kind="stable")) for each in evaluator.rankings.values()]
-        or [np.zeros(n_units)],
-        axis=0,
-    )
-    order = np.argsort(places, kind="stable").tolist()
+    order, n_tried = _by_promise(evaluator), BENCH if evaluator.rankings else count
     leaving = [unit for unit in reversed(order) if unit in start.subset - limits.required]
     if limits.costs is not None:
         leaving.sort(key=lambda unit: -limits.cost(frozenset([unit])))
     with evaluator.budget.until_stopped():
         for unit in leaving:
             rest = match.held.subset - {unit}
-            bench = [other for other in order if other not in match.held.subset][
-                : BENCH if evaluator.rankings else count
-            ]
+            bench = [other for other in order if other not in match.held.subset][:n_tried]
             subsets = [rest] * limits.allows(len(rest)) + [rest | {other} for other in bench]
             if (count := count - len(subsets)) < 0:
                 break
@@ -50,6 +42,12 @@ def polished(evaluator: Evaluator, choice: Choice) -> Choice:
         return choice
     evaluator.history.put_first(held)
     return Choice(held, held) if held.score >= choice.best.score else replace(choice, chosen=held, loss=match.loss)
+
+
+def _by_promise(evaluator: Evaluator) -> list[int]:
+    """The units, by their best place in any ranking."""
+    places = [(-ranks[0]).argsort(kind="stable").argsort() for ranks in evaluator.rankings.values()]
+    return np.min(places or [np.zeros(evaluator.n_units)], axis=0).argsort(kind="stable").tolist()
 
 
 class Match:

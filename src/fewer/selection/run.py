@@ -6,6 +6,7 @@ from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
 from sklearn.base import clone
 
 from fewer.data.problem import Problem
@@ -98,13 +99,11 @@ def run_selection(
 def _tune(tuner: Tuner, evaluator: Evaluator, subset: Subset) -> dict[str, Any]:
     """The model's best parameters on the chosen subset; none if the run is cut short."""
     problem = evaluator.problem
+
+    def score(model: Any) -> np.ndarray:
+        return evaluator.rescore([subset], evaluator.fitter.with_problem(replace(problem, estimator=model)))[0]
+
     with evaluator.budget.until_stopped():
         evaluator.begin("tuning", (1.0, 1.0))
-        return tuner.tune(
-            lambda model: evaluator.rescore([subset], evaluator.fitter.with_problem(replace(problem, estimator=model)))[
-                0
-            ],
-            n_rows=len(problem.folds[0].train),
-            n_features=int(problem.widths[sorted(subset)].sum()),
-        )
+        return tuner.tune(score, len(problem.folds[0].train), int(problem.widths[sorted(subset)].sum()))
     return {}
