@@ -2,7 +2,7 @@
 
 Each table is split 70/30 three times. `Selector` with its defaults sees the training rows, and a fresh scikit-learn
 forest on its columns is scored on the rest: ROC AUC, accuracy or R². The peers' figures are stored with the tables.
-The defaults were tuned on these tables, mostly with other splits of them. The target is a mean of 0.813 with 22
+The defaults were tuned on these tables, mostly with other splits of them. The target is a mean of 0.815 with 20
 columns, no table of 500 rows over 0.02 below all columns, and a tenth of RFECV's CPU time.
 """
 

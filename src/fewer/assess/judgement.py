@@ -74,6 +74,6 @@ class Judgement(ABC):
         if not self.study.scale.higher_is_better:
             # On n independent rows, luck removes a share of an error of the order of 1/n.
             plain_lead = max(PLAIN_SHARE, 6 / self.independent) * abs(self.scores("baseline").mean())
-        # Only a model that beats the baseline matters, so this test is one-sided.
-        leads = (self.lead(which, "baseline", confidence=0.9) for which in ("all", "selected"))
+        # Only a lead over the baseline matters, so the tests are one-sided. Two related ones at 3% err 5% of the time.
+        leads = (self.lead(which, "baseline", confidence=0.94) for which in ("all", "selected"))
         return any(lead and (lead.low > 0 or lead.mean > plain_lead) for lead in leads)
