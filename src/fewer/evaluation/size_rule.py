@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -16,7 +17,7 @@ BANDWIDTH = 0.8
 FEW, MOST_ERRORS = 300, 4
 """With this many independent rows or groups, a rival must win by one standard error; with fewer, by more."""
 PAIRED_ERRORS = 3
-MAX_RESCORED = 12
+MAX_RESCORED, AT_ONCE = 12, 128
 
 Rescore = Callable[[Sequence[Subset]], np.ndarray]
 
@@ -102,8 +103,11 @@ def standard_error(fold_scores: np.ndarray) -> float:
 
 def noise_of(scores: np.ndarray, row: int) -> float:
     """A row's standard error among [set, fold] scores, unless the folds move all sets alike, as blocks of time do."""
-    steps = [standard_error(step) for step in np.diff(scores, axis=0)]
-    return min(standard_error(scores[row]), PAIRED_ERRORS * float(np.median(steps))) if steps else 0.0
+    spreads = [
+        scores[row].std(),
+        PAIRED_ERRORS * np.median(np.diff(scores, axis=0).std(axis=1)) if len(scores) > 1 else 0,
+    ]
+    return float(min(spreads) / np.sqrt(max(1, scores.shape[1] - 1)))
 
 
 def smoothed(scores: np.ndarray, places: np.ndarray, noise: float) -> np.ndarray:
@@ -111,11 +115,11 @@ def smoothed(scores: np.ndarray, places: np.ndarray, noise: float) -> np.ndarray
     if not noise > 1e-12 * np.abs(scores).max():
         return scores
 
-    def at(place: float, score: float) -> float:
-        offsets, gaps = places - place, scores - score
+    def at(some: slice) -> np.ndarray:
+        offsets, gaps = places - places[some, None], scores - scores[some, None]
         weights = np.exp(-0.5 * ((offsets / BANDWIDTH) ** 2 + np.minimum(np.abs(gaps / noise), 30) ** 2))
-        weights /= weights.sum()
-        centred = offsets - (middle := weights @ offsets)
-        return score + weights @ gaps - middle * (weights @ (centred * gaps)) / (weights @ centred**2 + 1e-9)
+        mean = partial(np.einsum, "ij,ij->i", weights / weights.sum(axis=1, keepdims=True))
+        centred = offsets - (middle := mean(offsets))[:, None]
+        return scores[some] + mean(gaps) - middle * mean(centred * gaps) / (mean(centred**2) + 1e-9)
 
-    return np.array(list(map(at, places, scores)))
+    return np.concatenate([at(slice(first, first + AT_ONCE)) for first in range(0, len(scores), AT_ONCE)])
