@@ -96,6 +96,14 @@ def test_the_winner_is_saved_and_predicts_the_next_file(signal, tmp_path):
         assert slopes["x0"] == pytest.approx(1, abs=0.1)
 
 
+@pytest.mark.filterwarnings("error")
+def test_logistic_regression_wins_on_classes_and_is_judged_without_a_warning():
+    X, y = table(500, straight, noise=1)
+    report = fewer.select(pd.DataFrame(X).add_prefix("x").assign(y=y > 0), "y", random_state=0, folds=3)
+    assert report.findings.model == "LogisticRegression" and sorted(report.features) == ["x0", "x1", "x2"]
+    assert report.scores["selected"] > 0.9 and len(report.findings.coefficients) == 3
+
+
 BOOSTER = LGBMRegressor(n_estimators=40, verbose=-1, n_jobs=1)
 
 

@@ -28,7 +28,7 @@ def test_settings_reach_the_model(text, settings):
         ("lightgbm(num_leaves=many)", "cannot be used"),
         ("xgboost(max_depth=-3)", "max_depth"),
         ("forest(n_estimators=0)", "n_estimators"),
-        ("linear(alpha=1)", "no parameter 'alpha' for classification"),
+        ("linear(positive=True)", "no parameter 'positive' for classification"),
         ("forest(3)", "give one name"),
         ("forest(max_depth=int('3'))", "Cannot read the model"),
         ("woods(max_depth=3)", "no model 'woods'"),

@@ -75,7 +75,7 @@ def rivals_of_forest(target: Target, table: Columns) -> list[Any]:
     if not target.is_vector:
         return []
     classifies = target.task == "classification"
-    linear = [LogisticRegression(C=C, max_iter=1000) for C in (0.1, 2)] if classifies else [Ridge(30), Ridge(0.03)]
+    linear = [_logistic(10), _logistic(0.5)] if classifies else [Ridge(30), Ridge(0.03)]
     # Clipped to the training range, or one wild value in a later row would make a wild prediction.
     scalers = [StandardScaler(with_mean=False)] if table.is_sparse else [MinMaxScaler(clip=True), StandardScaler()]
     booster = own_booster(target, table)
@@ -118,6 +118,12 @@ def with_own(problem: Problem, model: Any) -> Problem:
 def with_quick_forest(problem: Problem) -> Problem:
     """The problem of the forest that ranks columns on another model's behalf."""
     return with_own(problem, default_forest(problem.target.task, *problem.columns.X.shape))
+
+
+def _logistic(penalty: float) -> Any:
+    """From 1.10 on, scikit-learn calls it `alpha`, and warns of `C`."""
+    model = LogisticRegression(max_iter=1000)
+    return model.set_params(**({"alpha": penalty} if hasattr(model, "alpha") else {"C": 1 / penalty}))
 
 
 def _installed(library: str) -> Any:
